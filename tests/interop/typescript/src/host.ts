@@ -1,0 +1,117 @@
+// The host contract: a stock js-libp2p host with yamux, ping and a bulk transfer.
+
+import { createHash, randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { generateKeyPair } from "@libp2p/crypto/keys";
+import type { Connection, Libp2p, PrivateKey, Stream } from "@libp2p/interface";
+import { noise } from "@libp2p/noise";
+import { type Ping, ping } from "@libp2p/ping";
+import { tcp } from "@libp2p/tcp";
+import { type ByteStream, byteStream } from "@libp2p/utils";
+import { yamux } from "@libp2p/yamux";
+import { multiaddr } from "@multiformats/multiaddr";
+import { createLibp2p } from "libp2p";
+import { CLASSICAL_ID, Encrypter, HYBRID_ID } from "./encrypter.ts";
+import { say } from "./output.ts";
+
+const BULK_ID = "/interop-bulk/1.0.0";
+const BULK_LENGTH = 10 << 20;
+const CHUNK_LENGTH = 128 << 10;
+
+export const SECURITIES = ["hybrid", "stock", "signed", "stripped"] as const;
+export type Security = (typeof SECURITIES)[number];
+
+interface Host {
+  node: Libp2p<{ ping: Ping }>;
+  encrypter: Encrypter | undefined;
+}
+
+export async function listen(port: number, security: Security): Promise<void> {
+  const host = await start(security, [loopback(port)]);
+  const incoming = Promise.withResolvers<[ByteStream<Stream>, Connection]>();
+  await host.node.handle(BULK_ID, (stream, connection) => {
+    incoming.resolve([bulkStream(stream), connection]);
+  });
+  const hungUp = once(host.node, "connection:close");
+  say("READY", port);
+
+  const [stream, connection] = await incoming.promise;
+  describeConnection(host, connection);
+  await receiveBulk(stream);
+  await sendBulk(stream);
+  await hungUp; // The dialer hangs up once it has read everything.
+  await host.node.stop();
+}
+
+export async function dial(port: number, security: Security, peer: string): Promise<void> {
+  const host = await start(security, []);
+  const address = multiaddr(`${loopback(port)}/p2p/${peer}`);
+  const connection = await host.node.dial(address);
+  describeConnection(host, connection);
+  say("PING", await host.node.services.ping.ping(address));
+
+  const stream = bulkStream(await connection.newStream(BULK_ID));
+  await sendBulk(stream);
+  await receiveBulk(stream);
+  await host.node.stop();
+}
+
+async function start(security: Security, addresses: string[]): Promise<Host> {
+  const privateKey = await generateKeyPair("Ed25519");
+  const encrypter = ownEncrypter(security, privateKey);
+  const own = encrypter ? [() => encrypter] : [];
+  const node = await createLibp2p({
+    privateKey,
+    addresses: { listen: addresses },
+    transports: [tcp()],
+    connectionEncrypters: encrypter?.protocol === CLASSICAL_ID ? own : [...own, noise()],
+    streamMuxers: [yamux()],
+    services: { ping: ping() },
+  });
+  say("LOCAL", node.peerId);
+  return { node, encrypter };
+}
+
+function ownEncrypter(security: Security, key: PrivateKey): Encrypter | undefined {
+  switch (security) {
+    case "hybrid":
+      return new Encrypter(key, HYBRID_ID);
+    case "signed":
+      return new Encrypter(key, CLASSICAL_ID, [CLASSICAL_ID]);
+    case "stripped":
+      return new Encrypter(key, CLASSICAL_ID, [HYBRID_ID, CLASSICAL_ID]);
+    case "stock":
+      return undefined;
+  }
+}
+
+function loopback(port: number): string {
+  return `/ip4/127.0.0.1/tcp/${port}`;
+}
+
+function describeConnection({ encrypter }: Host, connection: Connection): void {
+  say("PEER", connection.remotePeer);
+  say("SECURITY", connection.encryption);
+  if (encrypter?.remoteProtocols.length) say("SIGNED", encrypter.remoteProtocols.join(" "));
+}
+
+function bulkStream(stream: Stream): ByteStream<Stream> {
+  return byteStream(stream, { maxBufferSize: BULK_LENGTH });
+}
+
+async function sendBulk(stream: ByteStream<Stream>): Promise<void> {
+  const data = randomBytes(BULK_LENGTH);
+  const sent = summary(data);
+  for (let offset = 0; offset < data.length; offset += CHUNK_LENGTH) {
+    await stream.write(data.subarray(offset, offset + CHUNK_LENGTH));
+  }
+  say("SENT", sent);
+}
+
+async function receiveBulk(stream: ByteStream<Stream>): Promise<void> {
+  say("RECV", summary((await stream.read({ bytes: BULK_LENGTH })).subarray()));
+}
+
+function summary(data: Uint8Array): string {
+  return `${data.length} ${createHash("sha256").update(data).digest("hex")}`;
+}

@@ -1,0 +1,224 @@
+//! What the user sets.
+
+use std::{collections::HashSet, fmt, sync::Arc};
+
+use libp2p_core::multihash::Multihash;
+use libp2p_identity::Keypair;
+
+use crate::{
+    crypto::{Backend, DhKeypair, Entropy, SelectedBackend, SystemEntropy},
+    downgrade::{DowngradeCheck, MAX_PROTOCOL_IDS},
+    error::Error,
+    identity::{Certhashes, LocalIdentity},
+    observe::{HandshakeEvent, Observer},
+    policy::Policy,
+    protocol::{CLASSICAL_ID, HYBRID_ID},
+};
+
+type StaticKey = <SelectedBackend as Backend>::DhKeypair;
+
+/// The security upgrade: give it to libp2p wherever `libp2p::noise::Config` goes.
+///
+/// A `Config` makes one X25519 static key and signs it once. Clones are cheap and share that key.
+///
+/// ```
+/// use libp2p::{SwarmBuilder, ping, tcp, yamux};
+/// use libp2p_noise_hfs::{Config, DowngradeCheck, Policy};
+///
+/// let swarm = SwarmBuilder::with_new_identity()
+///     .with_tokio()
+///     .with_tcp(
+///         tcp::Config::default(),
+///         |identity: &_| {
+///             Config::new(identity).map(|config| {
+///                 config
+///                     .with_policy(Policy::AcceptHybrid)
+///                     .with_downgrade_check(DowngradeCheck::Warn)
+///             })
+///         },
+///         yamux::Config::default,
+///     )?
+///     .with_behaviour(|_| ping::Behaviour::default())?
+///     .build();
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone)]
+pub struct Config {
+    // libp2p clones the upgrade several times for each connection.
+    pub(crate) settings: Arc<Settings>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Settings {
+    pub(crate) static_key: Arc<StaticKey>,
+    pub(crate) identity: Arc<LocalIdentity>,
+    policy: Policy,
+    hybrid_aliases: Vec<&'static str>,
+    pub(crate) prologue: Vec<u8>,
+    pub(crate) certhashes: Certhashes,
+    pub(crate) downgrade_check: DowngradeCheck,
+    pub(crate) observers: Arc<[Observer]>,
+}
+
+impl Settings {
+    pub(crate) fn offered_ids(&self) -> Vec<&'static str> {
+        self.policy.ids(&self.hybrid_aliases)
+    }
+}
+
+impl Config {
+    /// Offers the hybrid protocol, then `/noise`: [`Policy::PreferHybrid`].
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Local`], if the system gives no random bytes or `identity` cannot sign.
+    pub fn new(identity: &Keypair) -> Result<Self, Error> {
+        Self::from_entropy(identity, &mut SystemEntropy)
+    }
+
+    /// Offers the hybrid protocol alone: [`Policy::RequireHybrid`].
+    ///
+    /// # Errors
+    ///
+    /// As [`Config::new`].
+    pub fn hybrid_only(identity: &Keypair) -> Result<Self, Error> {
+        Ok(Self::new(identity)?.with_policy(Policy::RequireHybrid))
+    }
+
+    pub(crate) fn from_entropy(
+        identity: &Keypair,
+        entropy: &mut impl Entropy,
+    ) -> Result<Self, Error> {
+        let static_key = StaticKey::generate(entropy)?;
+        let settings = Arc::new(Settings {
+            identity: Arc::new(LocalIdentity::new(identity, static_key.public())?),
+            static_key: Arc::new(static_key),
+            policy: Policy::default(),
+            hybrid_aliases: Vec::new(),
+            prologue: Vec::new(),
+            certhashes: Certhashes::new(),
+            downgrade_check: DowngradeCheck::default(),
+            observers: Arc::default(),
+        });
+        Ok(Self { settings })
+    }
+
+    /// Sets which protocols are offered, and in what order.
+    #[must_use]
+    pub fn with_policy(self, policy: Policy) -> Self {
+        self.edit(|settings| settings.policy = policy)
+    }
+
+    /// Sets the [Noise prologue](https://noiseprotocol.org/noise.html#prologue), which is empty by
+    /// default. It is never sent, and a handshake succeeds only if both peers have the same one.
+    #[must_use]
+    pub fn with_prologue(self, prologue: Vec<u8>) -> Self {
+        self.edit(|settings| settings.prologue = prologue)
+    }
+
+    /// Sets the WebTransport certhashes. A listener reports them. A dialer fails with
+    /// [`Error::UnknownWebTransportCerthashes`] unless the listener reports them all.
+    #[must_use]
+    pub fn with_webtransport_certhashes(self, certhashes: HashSet<Multihash<64>>) -> Self {
+        self.edit(|settings| settings.certhashes = certhashes)
+    }
+
+    /// Sets what happens when the negotiation was tampered with. The default is to refuse.
+    #[must_use]
+    pub fn with_downgrade_check(self, check: DowngradeCheck) -> Self {
+        self.edit(|settings| settings.downgrade_check = check)
+    }
+
+    /// Offers the hybrid protocol under a further id, after `/noise-mlkem768-hfs/0.2.0` and any
+    /// earlier alias. An id that is already there is not added again, and
+    /// [`Policy::ClassicalOnly`] offers none of them.
+    ///
+    /// Each id that a listener declines costs the dial a round trip.
+    ///
+    /// ```
+    /// use libp2p::{core::UpgradeInfo, identity::Keypair};
+    ///
+    /// let config = libp2p_noise_hfs::Config::new(&Keypair::generate_ed25519())?
+    ///     .with_hybrid_alias("/noise-mlkem768-hfs/0.1.0");
+    /// assert_eq!(
+    ///     Vec::from_iter(config.protocol_info()),
+    ///     ["/noise-mlkem768-hfs/0.2.0", "/noise-mlkem768-hfs/0.1.0", "/noise"],
+    /// );
+    /// # Ok::<(), libp2p_noise_hfs::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If `id` is `/noise`, does not start with `/`, holds a control character, has over 255
+    /// bytes, or would be the 31st alias.
+    #[must_use]
+    #[track_caller]
+    pub fn with_hybrid_alias(self, id: &'static str) -> Self {
+        let aliases = &self.settings.hybrid_aliases;
+        if id == HYBRID_ID || aliases.contains(&id) {
+            return self;
+        }
+        assert!(id != CLASSICAL_ID, "/noise cannot be a hybrid alias");
+        assert!(
+            id.starts_with('/') && id.len() <= 255 && !id.contains(char::is_control),
+            "the alias {id:?} must start with '/' and have up to 255 bytes, none of them control \
+             characters",
+        );
+        assert!(
+            Policy::PreferHybrid.ids(aliases).len() < MAX_PROTOCOL_IDS,
+            "the alias {id:?} is one too many: a node offers at most {MAX_PROTOCOL_IDS} ids",
+        );
+        self.edit(|settings| settings.hybrid_aliases.push(id))
+    }
+
+    /// Calls `observer` once for every handshake: when it succeeds, fails or is dropped. Observers
+    /// add up, and run in the order given. They run on the connection's task, so keep them quick.
+    ///
+    /// ```
+    /// use libp2p::identity::Keypair;
+    /// use libp2p_noise_hfs::{Config, Outcome, Protocol};
+    ///
+    /// let config = Config::new(&Keypair::generate_ed25519())?.with_observer(|event| {
+    ///     if let (Outcome::Established, Protocol::Classical, Some(peer)) =
+    ///         (event.outcome(), event.protocol(), event.peer())
+    ///     {
+    ///         println!("{peer} is still on /noise");
+    ///     }
+    /// });
+    /// # Ok::<(), libp2p_noise_hfs::Error>(())
+    /// ```
+    #[must_use]
+    pub fn with_observer(
+        self,
+        observer: impl Fn(&HandshakeEvent<'_>) + Send + Sync + 'static,
+    ) -> Self {
+        self.edit(|settings| {
+            let earlier = settings.observers.iter().cloned();
+            settings.observers = earlier.chain([Arc::new(observer) as Observer]).collect();
+        })
+    }
+
+    /// Counts and times every handshake in `metrics`, beside any observers. Needs the feature
+    /// `metrics`.
+    #[cfg(feature = "metrics")]
+    #[must_use]
+    pub fn with_metrics(self, metrics: crate::metrics::Metrics) -> Self {
+        self.with_observer(move |event| metrics.record(event))
+    }
+
+    fn edit(mut self, change: impl FnOnce(&mut Settings)) -> Self {
+        change(Arc::make_mut(&mut self.settings));
+        self
+    }
+}
+
+/// Leaves out the keys, and the prologue, which some networks keep secret.
+impl fmt::Debug for Config {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Config")
+            .field("peer_id", &self.settings.identity.peer_id())
+            .field("offers", &self.settings.offered_ids())
+            .field("downgrade_check", &self.settings.downgrade_check)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,72 @@
+//! X25519 and ChaCha20-Poly1305 from AWS-LC, which wipes its keys when it frees them.
+
+use aws_lc_rs::{
+    aead::{self, Aad, CHACHA20_POLY1305, LessSafeKey, UnboundKey},
+    agreement::{self, PrivateKey, UnparsedPublicKey, X25519},
+};
+
+use super::{AeadKey, Backend, BadTag, DhKeypair, DhPublicKey, Nonce, Secret, Tag};
+use crate::error::Error;
+
+pub(crate) enum AwsLc {}
+
+impl Backend for AwsLc {
+    type DhKeypair = Keypair;
+    // "Less safe" because the caller picks the nonces. `noise::CipherState` counts them.
+    type AeadKey = LessSafeKey;
+}
+
+pub(crate) struct Keypair {
+    private: PrivateKey,
+    public: DhPublicKey,
+}
+
+impl DhKeypair for Keypair {
+    // The secret comes from outside because AWS-LC's own generator is slow to start.
+    fn from_secret(secret: &Secret) -> Result<Self, Error> {
+        const ACTION: &str = "make an X25519 key";
+        let private =
+            PrivateKey::from_private_key(&X25519, &**secret).map_err(Error::local(ACTION))?;
+        let public = private.compute_public_key().map_err(Error::local(ACTION))?;
+        let public = public.as_ref().try_into().map_err(Error::local(ACTION))?;
+        Ok(Self { private, public })
+    }
+
+    fn public(&self) -> &DhPublicKey {
+        &self.public
+    }
+
+    fn agree(&self, remote: &DhPublicKey) -> Result<Secret, Error> {
+        // Any 32 bytes parse as a key, so what AWS-LC refuses is the all-zero result.
+        let remote = UnparsedPublicKey::new(&X25519, remote);
+        agreement::agree(&self.private, remote, Error::LowOrderKey, |shared| {
+            let shared = shared.try_into().map_err(Error::local("run X25519"))?;
+            Ok(Secret::new(shared))
+        })
+    }
+}
+
+impl AeadKey for LessSafeKey {
+    fn new(key: &Secret) -> Result<Self, Error> {
+        UnboundKey::new(&CHACHA20_POLY1305, &**key)
+            .map(LessSafeKey::new)
+            .map_err(Error::local("make a cipher key"))
+    }
+
+    #[inline]
+    fn seal(&self, nonce: Nonce, ad: &[u8], text: &mut [u8]) -> Result<Tag, Error> {
+        let nonce = aead::Nonce::assume_unique_for_key(nonce);
+        let tag = self
+            .seal_in_place_separate_tag(nonce, Aad::from(ad), text)
+            .map_err(Error::local("encrypt"))?;
+        tag.as_ref().try_into().map_err(Error::local("encrypt"))
+    }
+
+    #[inline]
+    fn open(&self, nonce: Nonce, ad: &[u8], text: &mut [u8], tag: &Tag) -> Result<(), BadTag> {
+        let nonce = aead::Nonce::assume_unique_for_key(nonce);
+        self.open_in_place_separate_tag(nonce, Aad::from(ad), tag, text)
+            .map(drop)
+            .map_err(|_| BadTag)
+    }
+}

@@ -1,0 +1,63 @@
+//! The primitives. No other module names a crypto crate.
+
+// Test builds hold both back ends, so that one can be run against the other.
+#[cfg(any(test, all(feature = "aws-lc-rs", not(target_arch = "wasm32"))))]
+pub(crate) mod aws_lc;
+mod entropy;
+pub(crate) mod hash;
+pub(crate) mod kem;
+#[cfg(any(test, not(feature = "aws-lc-rs"), target_arch = "wasm32"))]
+pub(crate) mod pure_rust;
+
+use zeroize::Zeroizing;
+
+#[cfg(all(feature = "aws-lc-rs", not(target_arch = "wasm32")))]
+pub(crate) use self::aws_lc::AwsLc as SelectedBackend;
+#[cfg(any(test, fuzzing))]
+pub(crate) use self::entropy::FixedEntropy;
+pub(crate) use self::entropy::{Entropy, SystemEntropy};
+#[cfg(any(not(feature = "aws-lc-rs"), target_arch = "wasm32"))]
+pub(crate) use self::pure_rust::PureRust as SelectedBackend;
+use crate::error::Error;
+
+pub(crate) const DH_LEN: usize = 32;
+pub(crate) const TAG_LEN: usize = 16;
+
+/// A key or a shared secret, wiped on drop.
+pub(crate) type Secret = Zeroizing<[u8; 32]>;
+pub(crate) type DhPublicKey = [u8; DH_LEN];
+pub(crate) type Nonce = [u8; 12];
+pub(crate) type Tag = [u8; TAG_LEN];
+
+/// One library's X25519 and ChaCha20-Poly1305.
+pub(crate) trait Backend {
+    type DhKeypair: DhKeypair;
+    type AeadKey: AeadKey;
+}
+
+/// An X25519 key pair, wiped on drop.
+pub(crate) trait DhKeypair: Sized {
+    fn from_secret(secret: &Secret) -> Result<Self, Error>;
+
+    fn public(&self) -> &DhPublicKey;
+
+    /// Fails when the result is all zero (RFC 7748 §6.1).
+    fn agree(&self, remote: &DhPublicKey) -> Result<Secret, Error>;
+
+    fn generate(entropy: &mut impl Entropy) -> Result<Self, Error> {
+        Self::from_secret(&entropy.draw()?)
+    }
+}
+
+/// A ChaCha20-Poly1305 key, wiped on drop. Both directions work in place.
+pub(crate) trait AeadKey: Sized {
+    fn new(key: &Secret) -> Result<Self, Error>;
+
+    fn seal(&self, nonce: Nonce, ad: &[u8], text: &mut [u8]) -> Result<Tag, Error>;
+
+    /// After an error, `text` holds nothing of use.
+    fn open(&self, nonce: Nonce, ad: &[u8], text: &mut [u8], tag: &Tag) -> Result<(), BadTag>;
+}
+
+#[derive(Debug)]
+pub(crate) struct BadTag;

@@ -1,0 +1,57 @@
+//! X25519 from dalek and ChaCha20-Poly1305 from RustCrypto, both with `zeroize`.
+
+use chacha20poly1305::{AeadInOut, ChaCha20Poly1305, KeyInit};
+use x25519_dalek::{PublicKey, StaticSecret};
+
+use super::{AeadKey, Backend, BadTag, DhKeypair, DhPublicKey, Nonce, Secret, Tag};
+use crate::error::Error;
+
+pub(crate) enum PureRust {}
+
+impl Backend for PureRust {
+    type DhKeypair = Keypair;
+    type AeadKey = ChaCha20Poly1305;
+}
+
+pub(crate) struct Keypair {
+    // Ephemeral keys too: XX uses each of them twice, which `EphemeralSecret` forbids.
+    private: StaticSecret,
+    public: PublicKey,
+}
+
+impl DhKeypair for Keypair {
+    fn from_secret(secret: &Secret) -> Result<Self, Error> {
+        let private = StaticSecret::from(**secret);
+        let public = PublicKey::from(&private);
+        Ok(Self { private, public })
+    }
+
+    fn public(&self) -> &DhPublicKey {
+        self.public.as_bytes()
+    }
+
+    fn agree(&self, remote: &DhPublicKey) -> Result<Secret, Error> {
+        let shared = self.private.diffie_hellman(&PublicKey::from(*remote));
+        if !shared.was_contributory() {
+            return Err(Error::LowOrderKey);
+        }
+        Ok(Secret::new(shared.to_bytes()))
+    }
+}
+
+impl AeadKey for ChaCha20Poly1305 {
+    fn new(key: &Secret) -> Result<Self, Error> {
+        Ok(KeyInit::new((&**key).into()))
+    }
+
+    fn seal(&self, nonce: Nonce, ad: &[u8], text: &mut [u8]) -> Result<Tag, Error> {
+        self.encrypt_inout_detached(&nonce.into(), ad, text.into())
+            .map(Tag::from)
+            .map_err(Error::local("encrypt"))
+    }
+
+    fn open(&self, nonce: Nonce, ad: &[u8], text: &mut [u8], tag: &Tag) -> Result<(), BadTag> {
+        self.decrypt_inout_detached(&nonce.into(), ad, text.into(), tag.into())
+            .map_err(|_| BadTag)
+    }
+}

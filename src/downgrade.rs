@@ -1,0 +1,99 @@
+//! multistream-select is plaintext, so anyone on the path can steer it. Here each peer signs the
+//! ids that it offers, and the other works out what an honest negotiation would have picked.
+
+use libp2p_core::Endpoint;
+
+use crate::{
+    crypto::hash::Hash,
+    error::Error,
+    identity::{LocalIdentity, VerifiedPeer},
+    payload::Extensions,
+};
+
+pub(crate) const MAX_PROTOCOL_IDS: usize = 32;
+
+/// What to do when two peers that would have agreed on one protocol find themselves on another.
+///
+/// The check works only when both peers send their signed lists. A peer that sends none, such as
+/// libp2p-noise, is always accepted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum DowngradeCheck {
+    /// Fail the handshake with [`Error::Downgrade`].
+    #[default]
+    Enforce,
+    /// Log a warning, report [`Outcome::Downgraded`](crate::Outcome::Downgraded) and keep the
+    /// connection. A list that is malformed or badly signed is still refused.
+    Warn,
+    /// Neither send a list nor look at the peer's.
+    Off,
+}
+
+/// What `transcript_sig` signs. The hash ties the list to this one handshake.
+pub(crate) fn signed_bytes(payload_hash: &Hash, ids: &[Vec<u8>]) -> Result<Vec<u8>, Error> {
+    let mut bytes = [b"noise-libp2p-transcript:".as_slice(), payload_hash].concat();
+    for id in ids {
+        let length = u16::try_from(id.len()).map_err(Error::local("list a protocol id"))?;
+        bytes.extend_from_slice(&length.to_be_bytes());
+        bytes.extend_from_slice(id);
+    }
+    Ok(bytes)
+}
+
+/// The two extension fields that state and sign this node's list.
+pub(crate) fn sign_list(
+    identity: &LocalIdentity,
+    offered: &[&str],
+    payload_hash: &Hash,
+) -> Result<Extensions, Error> {
+    let ids: Vec<_> = offered.iter().map(|id| id.as_bytes().to_vec()).collect();
+    Ok(Extensions {
+        transcript_sig: identity.sign(&signed_bytes(payload_hash, &ids)?)?,
+        security_protocols: ids,
+        ..Extensions::default()
+    })
+}
+
+/// Fails with [`Error::Downgrade`] unless the two lists lead to `negotiated`.
+pub(crate) fn check(
+    peer: &VerifiedPeer,
+    role: Endpoint,
+    offered: &[&'static str],
+    negotiated: &'static str,
+) -> Result<(), Error> {
+    let Some(theirs) = verified_list(peer)? else {
+        return Ok(());
+    };
+    // The dialer's order decides. The result is our own copy of the id, and so safe to print.
+    let find_ours = |id: &Vec<u8>| offered.iter().find(|ours| ours.as_bytes() == id);
+    let is_theirs = |ours: &&&str| theirs.iter().any(|id| ours.as_bytes() == id);
+    let expected = match role {
+        Endpoint::Dialer => offered.iter().find(is_theirs),
+        Endpoint::Listener => theirs.iter().find_map(find_ours),
+    };
+    if expected == Some(&negotiated) {
+        return Ok(());
+    }
+    Err(Error::Downgrade {
+        peer: peer.id(),
+        negotiated,
+        expected: expected.copied(),
+    })
+}
+
+/// `None` for a peer that does not take part in the check.
+fn verified_list(peer: &VerifiedPeer) -> Result<Option<&[Vec<u8>]>, Error> {
+    let ids = &peer.extensions().security_protocols;
+    let signature = &peer.extensions().transcript_sig;
+    let reason = match (ids.len(), signature.len()) {
+        (0, 0) => return Ok(None),
+        (0, _) => "a signature came without a list",
+        (_, 0) => "it has no signature",
+        (count, _) if count > MAX_PROTOCOL_IDS => "it has more than 32 ids",
+        _ if peer.has_signed(&signed_bytes(peer.payload_hash(), ids)?, signature) => {
+            return Ok(Some(ids));
+        }
+        _ => "its signature does not verify",
+    };
+    Err(Error::InvalidProtocolList { reason })
+}

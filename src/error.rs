@@ -1,0 +1,168 @@
+//! What can go wrong, in the user's words. No message holds a secret, or text that a peer chose.
+
+use std::{collections::HashSet, io};
+
+use libp2p_core::{multiaddr, multihash::Multihash};
+use libp2p_identity::{DecodingError, PeerId};
+
+use crate::protocol::Protocol;
+
+/// Why a handshake or a stream failed. Every error is final for its connection.
+///
+/// An [`Output`](crate::Output) returns [`io::Error`]s. One that comes from the encryption
+/// rather than the socket has this type [inside](io::Error::get_ref).
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The socket failed.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+
+    /// The peer closed or reset the connection before the handshake ended.
+    #[error(
+        "the peer closed the connection during the handshake: \
+         it refused this node, or does not speak the {protocol} protocol"
+    )]
+    #[non_exhaustive]
+    Closed {
+        /// The handshake that was running.
+        protocol: Protocol,
+    },
+
+    /// The peer declined the id that this node proposed without waiting for an answer, as
+    /// `SwarmBuilder` does with a lone id.
+    #[error("the peer does not speak the {protocol} protocol")]
+    #[non_exhaustive]
+    Unsupported {
+        /// The handshake that the peer declined.
+        protocol: Protocol,
+    },
+
+    /// The upgrade was called with an id that its [`Config`](crate::Config) does not offer.
+    #[error("this Config does not offer the protocol id {id:?}")]
+    #[non_exhaustive]
+    NotOffered {
+        /// The id that was asked for.
+        id: &'static str,
+    },
+
+    /// A message is shorter than its keys and tags.
+    #[error(
+        "the peer's message is too short, {received} bytes where at least {minimum} are needed: \
+         the peer runs another protocol, or both sides are dialing"
+    )]
+    #[non_exhaustive]
+    MessageTooShort {
+        /// The length of the message.
+        received: usize,
+        /// The least that this message can have.
+        minimum: usize,
+    },
+
+    /// This node's own handshake message does not fit a frame.
+    #[error(
+        "this node's handshake message would have {length} bytes, over the limit of 65535: \
+         it has too many WebTransport certhashes"
+    )]
+    #[non_exhaustive]
+    MessageTooLong {
+        /// The length that the message would have.
+        length: usize,
+    },
+
+    /// The peer's ML-KEM-768 encapsulation key fails the modulus check of FIPS 203.
+    #[error("the peer's ML-KEM-768 key is invalid: it fails the modulus check of FIPS 203")]
+    InvalidKemKey,
+
+    /// The peer's X25519 key has low order, so the shared secret would be all zero.
+    #[error("the peer's X25519 key has low order")]
+    LowOrderKey,
+
+    /// The tag of a handshake message is wrong.
+    #[error(
+        "a handshake message failed authentication: the peer has another prologue or another \
+         Noise suite name, both sides are dialing, or the message was altered"
+    )]
+    BadHandshakeTag,
+
+    /// A frame after the handshake has a wrong tag, or is too short to have one.
+    #[error("a frame failed authentication: it was altered, replayed or reordered")]
+    BadFrameTag,
+
+    /// The peer's handshake payload is malformed.
+    #[error("the peer's handshake payload is invalid: {reason}")]
+    #[non_exhaustive]
+    InvalidPayload {
+        /// What is wrong with it.
+        reason: String,
+    },
+
+    /// The peer's identity key is malformed or of an unknown type, or this build lacks the libp2p
+    /// feature for its type (`rsa`, `secp256k1`, `ecdsa`), which the message then names.
+    #[error("the peer's identity key cannot be used: {0}")]
+    InvalidKey(DecodingError),
+
+    /// The peer's identity key did not sign its Noise static key.
+    #[error("the peer's identity signature does not verify")]
+    BadSignature,
+
+    /// The listener did not report every WebTransport certhash that the dialer expects. Holds
+    /// the expected hashes, then the received ones.
+    #[error("the peer does not report the WebTransport certhashes {}", missing(.0, .1))]
+    UnknownWebTransportCerthashes(HashSet<Multihash<64>>, HashSet<Multihash<64>>),
+
+    /// The protocol list that the peer sent for the downgrade check cannot be trusted.
+    #[error("the peer's signed protocol list is invalid: {reason}")]
+    #[non_exhaustive]
+    InvalidProtocolList {
+        /// What is wrong with it.
+        reason: &'static str,
+    },
+
+    /// The two peers' signed protocol lists call for another protocol than the one that ran.
+    #[error(
+        "protocol downgrade with {peer}: {negotiated} was negotiated, but the two peers' lists \
+         agree on {}, so something on the path altered the negotiation",
+        .expected.unwrap_or("none")
+    )]
+    #[non_exhaustive]
+    Downgrade {
+        /// The authenticated peer.
+        peer: PeerId,
+        /// The id that ran.
+        negotiated: &'static str,
+        /// The id that should have run, if the lists share one.
+        expected: Option<&'static str>,
+    },
+
+    /// One direction of the stream has carried 2^64 - 1 frames.
+    #[error("the connection has used all its nonces")]
+    NonceExhausted,
+
+    /// This node's own random number generator, identity key or crypto library failed.
+    #[error("this node could not {action}: {reason}")]
+    #[non_exhaustive]
+    Local {
+        /// What the node tried to do.
+        action: &'static str,
+        /// What the library reported.
+        reason: String,
+    },
+}
+
+impl Error {
+    /// For `map_err`: a failure of this node's own, met while trying to do `action`.
+    pub(crate) fn local<E: ToString>(action: &'static str) -> impl FnOnce(E) -> Self {
+        move |cause| Self::Local {
+            action,
+            reason: cause.to_string(),
+        }
+    }
+}
+
+fn missing(expected: &HashSet<Multihash<64>>, received: &HashSet<Multihash<64>>) -> String {
+    expected
+        .difference(received)
+        .map(|hash| multiaddr::Protocol::Certhash(*hash).to_string())
+        .collect()
+}

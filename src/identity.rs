@@ -1,0 +1,135 @@
+//! Ties a Noise static key to a libp2p identity: ours by signing, the peer's by verifying.
+
+use std::collections::HashSet;
+
+use libp2p_core::multihash::Multihash;
+use libp2p_identity::{Keypair, PeerId, PublicKey};
+use prost::Message;
+
+use crate::{
+    crypto::{DhPublicKey, hash::Hash},
+    error::Error,
+    noise::Claim,
+    payload::{Extensions, Payload},
+};
+
+pub(crate) type Certhashes = HashSet<Multihash<64>>;
+
+fn signed_bytes(static_key: &DhPublicKey) -> Vec<u8> {
+    [b"noise-libp2p-static-key:".as_slice(), static_key].concat()
+}
+
+pub(crate) struct LocalIdentity {
+    keypair: Keypair,
+    encoded_key: Vec<u8>,
+    static_key_signature: Vec<u8>,
+}
+
+impl LocalIdentity {
+    pub(crate) fn new(keypair: &Keypair, static_key: &DhPublicKey) -> Result<Self, Error> {
+        let mut identity = Self {
+            keypair: keypair.clone(),
+            encoded_key: keypair.public().encode_protobuf(),
+            static_key_signature: Vec::new(),
+        };
+        identity.static_key_signature = identity.sign(&signed_bytes(static_key))?;
+        Ok(identity)
+    }
+
+    pub(crate) fn peer_id(&self) -> PeerId {
+        self.keypair.public().to_peer_id()
+    }
+
+    pub(crate) fn sign(&self, message: &[u8]) -> Result<Vec<u8>, Error> {
+        let signature = self.keypair.sign(message);
+        signature.map_err(Error::local("sign with its identity key"))
+    }
+
+    /// The payload of message B.
+    pub(crate) fn listener_payload(
+        &self,
+        certhashes: &Certhashes,
+        extensions: Extensions,
+    ) -> Vec<u8> {
+        self.payload(Extensions {
+            webtransport_certhashes: certhashes.iter().map(Multihash::to_bytes).collect(),
+            ..extensions
+        })
+    }
+
+    /// The payload of message C. The dialer shows its identity only to a listener it has verified.
+    pub(crate) fn dialer_payload(&self, _to: &VerifiedPeer, extensions: Extensions) -> Vec<u8> {
+        self.payload(extensions)
+    }
+
+    fn payload(&self, extensions: Extensions) -> Vec<u8> {
+        Payload {
+            identity_key: self.encoded_key.clone(),
+            identity_sig: self.static_key_signature.clone(),
+            extensions: (extensions != Extensions::default()).then_some(extensions),
+        }
+        .encode_to_vec()
+    }
+}
+
+/// A peer whose identity key signed the static key that it used. Only `verify` makes one.
+pub(crate) struct VerifiedPeer {
+    key: PublicKey,
+    id: PeerId,
+    extensions: Extensions,
+    payload_hash: Hash,
+}
+
+impl VerifiedPeer {
+    pub(crate) fn verify(claim: &Claim<'_>) -> Result<Self, Error> {
+        let invalid = |reason: String| Error::InvalidPayload { reason };
+        let payload = Payload::decode(claim.payload).map_err(|cause| invalid(cause.to_string()))?;
+        // libp2p would read an empty key as an RSA key, and blame that.
+        if payload.identity_key.is_empty() {
+            return Err(invalid("it has no identity key".into()));
+        }
+        let key =
+            PublicKey::try_decode_protobuf(&payload.identity_key).map_err(Error::InvalidKey)?;
+        if !key.verify(&signed_bytes(&claim.static_key), &payload.identity_sig) {
+            return Err(Error::BadSignature);
+        }
+        Ok(Self {
+            id: key.to_peer_id(),
+            key,
+            extensions: payload.extensions.unwrap_or_default(),
+            payload_hash: claim.payload_hash,
+        })
+    }
+
+    pub(crate) fn id(&self) -> PeerId {
+        self.id
+    }
+
+    pub(crate) fn extensions(&self) -> &Extensions {
+        &self.extensions
+    }
+
+    /// The handshake hash that the peer's payload was encrypted under.
+    pub(crate) fn payload_hash(&self) -> &Hash {
+        &self.payload_hash
+    }
+
+    pub(crate) fn has_signed(&self, message: &[u8], signature: &[u8]) -> bool {
+        self.key.verify(message, signature)
+    }
+
+    /// As in libp2p-noise, a reported hash that does not parse is skipped.
+    pub(crate) fn check_certhashes(&self, expected: &Certhashes) -> Result<(), Error> {
+        let reported = self.extensions.webtransport_certhashes.iter();
+        let received = reported
+            .filter_map(|bytes| Multihash::read(bytes.as_slice()).ok())
+            .collect();
+        if expected.is_subset(&received) {
+            return Ok(());
+        }
+        Err(Error::UnknownWebTransportCerthashes(
+            expected.clone(),
+            received,
+        ))
+    }
+}

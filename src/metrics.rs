@@ -1,0 +1,136 @@
+//! Handshake events as Prometheus metrics.
+
+use libp2p_core::Endpoint;
+use prometheus_client::{
+    metrics::{
+        counter::Counter,
+        family::Family,
+        histogram::{Histogram, exponential_buckets},
+    },
+    registry::{Registry, Unit},
+};
+
+use crate::{
+    error::Error,
+    observe::{HandshakeEvent, Outcome},
+    protocol::Protocol,
+};
+
+/// No label comes from a peer, so the number of series is fixed.
+type Labels<const N: usize> = [(&'static str, &'static str); N];
+
+const ESTABLISHED: &str = "established";
+const DOWNGRADE_ACCEPTED: &str = "downgrade_accepted";
+const DOWNGRADE_REFUSED: &str = "downgrade_refused";
+const UNSUPPORTED: &str = "unsupported";
+const CLOSED: &str = "closed";
+const FAILED: &str = "failed";
+const ABANDONED: &str = "abandoned";
+const OUTCOMES: [&str; 7] = [
+    ESTABLISHED,
+    DOWNGRADE_ACCEPTED,
+    DOWNGRADE_REFUSED,
+    UNSUPPORTED,
+    CLOSED,
+    FAILED,
+    ABANDONED,
+];
+
+/// Handshake counters and durations, for the registry that holds libp2p's own metrics.
+/// Needs the feature `metrics`.
+///
+/// | Metric | Labels |
+/// |---|---|
+/// | `libp2p_noise_hfs_handshakes_total` | `role`, `protocol`, `outcome` |
+/// | `libp2p_noise_hfs_handshake_duration_seconds`, of those that gave a connection | `role`, `protocol` |
+///
+/// `role` is `dialer` or `listener`, and `protocol` is `hybrid` or `classical`. `outcome` is
+/// `established`, `downgrade_accepted`, `downgrade_refused`, `unsupported`, `closed`, `failed` or
+/// `abandoned`. Every series exists from the start, so an alert sees the first increase.
+///
+/// Clones share their series: make one `Metrics` per registry and give it to every `Config`.
+///
+/// ```
+/// use libp2p::{identity::Keypair, metrics::Registry};
+/// use libp2p_noise_hfs::{Config, Metrics};
+///
+/// let mut registry = Registry::default();
+/// let metrics = Metrics::new(&mut registry);
+/// let config = Config::new(&Keypair::generate_ed25519())?.with_metrics(metrics);
+/// # Ok::<(), libp2p_noise_hfs::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Metrics {
+    handshakes: Family<Labels<3>, Counter>,
+    durations: Family<Labels<2>, Histogram>,
+}
+
+impl Metrics {
+    /// Registers the metrics.
+    pub fn new(registry: &mut Registry) -> Self {
+        let metrics = Self {
+            handshakes: Family::default(),
+            // 0.5 ms to 16 s: from loopback to beyond libp2p's default timeout.
+            durations: Family::new_with_constructor(|| {
+                Histogram::new(exponential_buckets(0.0005, 2.0, 16))
+            }),
+        };
+        for role in [Endpoint::Dialer, Endpoint::Listener] {
+            for protocol in [Protocol::Hybrid, Protocol::Classical] {
+                metrics.histogram(role, protocol);
+                for outcome in OUTCOMES {
+                    metrics.counter(role, protocol, outcome);
+                }
+            }
+        }
+
+        let registry = registry.sub_registry_with_prefix("libp2p_noise_hfs");
+        registry.register(
+            "handshakes",
+            "Noise handshakes that ended, by outcome",
+            metrics.handshakes.clone(),
+        );
+        registry.register_with_unit(
+            "handshake_duration",
+            "Duration of the Noise handshakes that gave a connection",
+            Unit::Seconds,
+            metrics.durations.clone(),
+        );
+        metrics
+    }
+
+    pub(crate) fn record(&self, event: &HandshakeEvent<'_>) {
+        let outcome = match event.outcome() {
+            Outcome::Established => ESTABLISHED,
+            Outcome::Downgraded(_) => DOWNGRADE_ACCEPTED,
+            Outcome::Failed(Error::Downgrade { .. }) => DOWNGRADE_REFUSED,
+            Outcome::Failed(Error::Unsupported { .. }) => UNSUPPORTED,
+            Outcome::Failed(Error::Closed { .. }) => CLOSED,
+            Outcome::Failed(_) => FAILED,
+            Outcome::Abandoned => ABANDONED,
+        };
+        self.counter(event.role(), event.protocol(), outcome).inc();
+        if let Outcome::Established | Outcome::Downgraded(_) = event.outcome() {
+            self.histogram(event.role(), event.protocol())
+                .observe(event.duration().as_secs_f64());
+        }
+    }
+
+    fn counter(&self, role: Endpoint, protocol: Protocol, outcome: &'static str) -> Counter {
+        let [role, protocol] = labels(role, protocol);
+        self.handshakes
+            .get_or_create_owned(&[role, protocol, ("outcome", outcome)])
+    }
+
+    fn histogram(&self, role: Endpoint, protocol: Protocol) -> Histogram {
+        self.durations.get_or_create_owned(&labels(role, protocol))
+    }
+}
+
+fn labels(role: Endpoint, protocol: Protocol) -> Labels<2> {
+    let role = match role {
+        Endpoint::Dialer => "dialer",
+        Endpoint::Listener => "listener",
+    };
+    [("role", role), ("protocol", protocol.label())]
+}

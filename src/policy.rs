@@ -1,0 +1,35 @@
+//! Which ids a node offers, and in what order.
+
+use std::iter::once;
+
+use crate::protocol::{CLASSICAL_ID, HYBRID_ID};
+
+/// Which protocols a node offers. The dialer's order decides what runs.
+///
+/// From the last variant to the first, these are the steps of a roll-out.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Policy {
+    /// Hybrid only. Peers that speak only `/noise` are cut off.
+    RequireHybrid,
+    /// Hybrid, then `/noise`: hybrid with every peer that has it, and no peer lost.
+    #[default]
+    PreferHybrid,
+    /// `/noise`, then hybrid: dials run as before, and a peer that asks for hybrid gets it.
+    AcceptHybrid,
+    /// `/noise` only.
+    ClassicalOnly,
+}
+
+impl Policy {
+    pub(crate) fn ids(self, hybrid_aliases: &[&'static str]) -> Vec<&'static str> {
+        let hybrid = once(HYBRID_ID).chain(hybrid_aliases.iter().copied());
+        let classical = once(CLASSICAL_ID);
+        match self {
+            Self::RequireHybrid => hybrid.collect(),
+            Self::PreferHybrid => hybrid.chain(classical).collect(),
+            Self::AcceptHybrid => classical.chain(hybrid).collect(),
+            Self::ClassicalOnly => classical.collect(),
+        }
+    }
+}

@@ -1,0 +1,40 @@
+//! The two handshakes, and their names.
+
+use std::fmt;
+
+pub(crate) const HYBRID_ID: &str = "/noise-mlkem768-hfs/0.2.0";
+pub(crate) const CLASSICAL_ID: &str = "/noise";
+
+/// Which handshake secures a connection. It displays as `hybrid` or `classical`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Protocol {
+    /// `Noise_XXhfs_25519+MLKEM768_ChaChaPoly_SHA256`, under `/noise-mlkem768-hfs/0.2.0` or an
+    /// [alias](crate::Config::with_hybrid_alias). Traffic stays secret if either X25519 or
+    /// ML-KEM-768 holds.
+    Hybrid,
+    /// `Noise_XX_25519_ChaChaPoly_SHA256`, under `/noise`. Secrecy rests on X25519 alone.
+    Classical,
+}
+
+impl Protocol {
+    pub(crate) fn noise_name(self) -> &'static str {
+        match self {
+            Self::Hybrid => "Noise_XXhfs_25519+MLKEM768_ChaChaPoly_SHA256",
+            Self::Classical => "Noise_XX_25519_ChaChaPoly_SHA256",
+        }
+    }
+
+    pub(crate) fn label(self) -> &'static str {
+        match self {
+            Self::Hybrid => "hybrid",
+            Self::Classical => "classical",
+        }
+    }
+}
+
+impl fmt::Display for Protocol {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.label())
+    }
+}

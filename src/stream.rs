@@ -1,0 +1,253 @@
+//! The encrypted stream that a handshake leaves.
+
+use std::{
+    fmt,
+    io::{self, IoSlice},
+    ops::Range,
+    pin::Pin,
+    task::{Context, Poll, ready},
+};
+
+use futures::{AsyncRead, AsyncWrite};
+use libp2p_identity::PeerId;
+
+use crate::{
+    crypto::{SelectedBackend, TAG_LEN},
+    error::Error,
+    frame::{Framed, MAX_BODY_LEN},
+    identity::VerifiedPeer,
+    noise::Session,
+    protocol::Protocol,
+};
+
+const MAX_PLAINTEXT_LEN: usize = MAX_BODY_LEN - TAG_LEN;
+
+/// After this many frames without plaintext a read yields, so that a peer cannot hold the executor.
+const MAX_EMPTY_FRAMES_PER_POLL: usize = 32;
+
+/// An authenticated, encrypted connection over the socket `T`.
+///
+/// - Writes are gathered into frames of up to 65,519 bytes. **Flush or close** to send the last
+///   one. At most one frame waits for the socket; after that, writes are `Pending`.
+/// - An error of the socket ends that direction for good. A frame that fails authentication ends
+///   both, with [`io::ErrorKind::InvalidData`].
+/// - A socket that ends inside a frame gives [`io::ErrorKind::UnexpectedEof`]. Noise has no
+///   closing message, so an end *between* frames reads as the end of the stream, whoever caused it.
+pub struct Output<T> {
+    framed: Framed<T>,
+    session: Session<SelectedBackend>,
+    protocol: Protocol,
+    peer: PeerId,
+    /// The part of the current frame's body that is decrypted and not yet read.
+    plaintext: Range<usize>,
+    read_failure: Option<io::ErrorKind>,
+    write_failure: Option<io::ErrorKind>,
+    close: Close,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Close {
+    NotAsked,
+    Flushing,
+    ClosingSocket,
+    Done,
+}
+
+impl<T> Output<T> {
+    pub(crate) fn new(
+        mut framed: Framed<T>,
+        session: Session<SelectedBackend>,
+        protocol: Protocol,
+        peer: &VerifiedPeer,
+    ) -> Self {
+        framed.reader.release();
+        Self {
+            framed,
+            session,
+            protocol,
+            peer: peer.id(),
+            plaintext: 0..0,
+            read_failure: None,
+            write_failure: None,
+            close: Close::NotAsked,
+        }
+    }
+
+    /// The handshake that made this connection.
+    pub fn protocol(&self) -> Protocol {
+        self.protocol
+    }
+
+    /// The Noise handshake hash: the same at both ends, and unique to this connection. Sign it to
+    /// bind something to the channel. It is not a secret, so never use it as a key.
+    pub fn handshake_hash(&self) -> [u8; 32] {
+        self.session.hash
+    }
+}
+
+impl<T> fmt::Debug for Output<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Output")
+            .field("protocol", &self.protocol)
+            .field("peer", &self.peer)
+            .finish_non_exhaustive()
+    }
+}
+
+impl<T: AsyncRead + Unpin> Output<T> {
+    /// Decrypts frames until one has plaintext. Leaves none at the end of the stream.
+    fn poll_plaintext(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        let Framed { socket, reader, .. } = &mut self.framed;
+        for _ in 0..MAX_EMPTY_FRAMES_PER_POLL {
+            if !ready!(reader.poll_next(Pin::new(&mut *socket), cx))? {
+                return Poll::Ready(Ok(()));
+            }
+            let cipher = &mut self.session.receive;
+            match cipher.decrypt(&[], reader.body(), || Error::BadFrameTag) {
+                Ok([]) => {}
+                Ok(plaintext) => {
+                    self.plaintext = 0..plaintext.len();
+                    return Poll::Ready(Ok(()));
+                }
+                Err(error) => {
+                    // Someone is tampering with this connection, so stop writing to it too.
+                    self.write_failure = Some(io::ErrorKind::InvalidData);
+                    return Poll::Ready(Err(io::Error::new(io::ErrorKind::InvalidData, error)));
+                }
+            }
+        }
+        cx.waker().wake_by_ref();
+        Poll::Pending
+    }
+}
+
+impl<T: AsyncRead + Unpin> AsyncRead for Output<T> {
+    fn poll_read(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buf: &mut [u8],
+    ) -> Poll<io::Result<usize>> {
+        let this = self.get_mut();
+        repeat_failure(this.read_failure)?;
+        if buf.is_empty() {
+            return Poll::Ready(Ok(0));
+        }
+        if this.plaintext.is_empty() {
+            ready!(this.poll_plaintext(cx))
+                .inspect_err(|error| this.read_failure = Some(error.kind()))?;
+        }
+        let plaintext = &this.framed.reader.body()[this.plaintext.clone()];
+        let count = plaintext.len().min(buf.len());
+        buf[..count].copy_from_slice(&plaintext[..count]);
+        this.plaintext.start += count;
+        if this.plaintext.is_empty() {
+            this.plaintext = 0..0;
+            this.framed.reader.release();
+        }
+        Poll::Ready(Ok(count))
+    }
+}
+
+impl<T: AsyncWrite + Unpin> Output<T> {
+    /// Runs one step of the write direction, unless an earlier one has failed.
+    fn poll_write_step(
+        &mut self,
+        step: impl FnOnce(&mut Self) -> Poll<io::Result<()>>,
+    ) -> Poll<io::Result<()>> {
+        repeat_failure(self.write_failure)?;
+        let result = ready!(step(self));
+        Poll::Ready(result.inspect_err(|error| self.write_failure = Some(error.kind())))
+    }
+
+    /// Seals the gathered plaintext if it has `minimum` bytes, and sends what is sealed.
+    fn poll_send(&mut self, cx: &mut Context<'_>, minimum: usize) -> Poll<io::Result<()>> {
+        let Framed { socket, writer, .. } = &mut self.framed;
+        if writer.unfinished_len() >= minimum {
+            writer
+                .finish(|buffer, start| self.session.send.encrypt(&[], buffer, start))
+                .map_err(io::Error::other)?;
+        }
+        writer.poll_send(Pin::new(socket), cx)
+    }
+
+    fn poll_send_all(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        // At least one byte: other implementations take an empty frame for the end of the stream.
+        ready!(self.poll_send(cx, 1))?;
+        self.framed.writer.release();
+        Pin::new(&mut self.framed.socket).poll_flush(cx)
+    }
+}
+
+impl<T: AsyncWrite + Unpin> AsyncWrite for Output<T> {
+    fn poll_write(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buf: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        self.poll_write_vectored(cx, &[IoSlice::new(buf)])
+    }
+
+    fn poll_write_vectored(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        bufs: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        let this = self.get_mut();
+        repeat_failure(this.write_failure)?;
+        if this.close != Close::NotAsked {
+            let error = io::Error::new(io::ErrorKind::BrokenPipe, "write after close");
+            return Poll::Ready(Err(error));
+        }
+        if bufs.iter().all(|buf| buf.is_empty()) {
+            return Poll::Ready(Ok(0));
+        }
+        ready!(this.poll_write_step(|this| this.poll_send(cx, MAX_PLAINTEXT_LEN)))?;
+
+        let writer = &mut this.framed.writer;
+        let before = writer.unfinished_len();
+        for buf in bufs {
+            let room = MAX_PLAINTEXT_LEN - writer.unfinished_len();
+            writer.append(&buf[..buf.len().min(room)], TAG_LEN);
+        }
+        Poll::Ready(Ok(writer.unfinished_len() - before))
+    }
+
+    fn poll_flush(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.get_mut().poll_write_step(|this| match this.close {
+            Close::NotAsked | Close::Flushing => this.poll_send_all(cx),
+            // All was flushed, and some sockets fail a flush once they have begun to close.
+            Close::ClosingSocket | Close::Done => Poll::Ready(Ok(())),
+        })
+    }
+
+    fn poll_close(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.get_mut().poll_write_step(|this| {
+            loop {
+                this.close = match this.close {
+                    Close::NotAsked => Close::Flushing,
+                    Close::Flushing => {
+                        ready!(this.poll_send_all(cx))?;
+                        Close::ClosingSocket
+                    }
+                    Close::ClosingSocket => {
+                        ready!(Pin::new(&mut this.framed.socket).poll_close(cx))?;
+                        Close::Done
+                    }
+                    Close::Done => return Poll::Ready(Ok(())),
+                };
+            }
+        })
+    }
+}
+
+/// A direction that has failed keeps failing, and its socket is not polled again.
+#[inline]
+fn repeat_failure(failure: Option<io::ErrorKind>) -> io::Result<()> {
+    let kind = match failure {
+        None => return Ok(()),
+        // These two invite the caller to try again, which would never end.
+        Some(io::ErrorKind::Interrupted | io::ErrorKind::WouldBlock) => io::ErrorKind::Other,
+        Some(kind) => kind,
+    };
+    Err(io::Error::new(kind, "the connection failed earlier"))
+}

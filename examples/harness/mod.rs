@@ -1,0 +1,91 @@
+//! What the two ends of the interop harness share. `docs/interop.md` has the contract.
+
+use std::{error::Error, process::ExitCode, time::Duration};
+
+use clap::{CommandFactory, FromArgMatches, Parser};
+use futures::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, io::BufReader};
+use libp2p::identity::Keypair;
+use libp2p_noise_hfs::Config;
+
+pub type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+pub const PROTOCOL_ID: &str = "/noise-mlkem768-hfs/0.2.0";
+const GREETING: &str = "hello from Rust";
+const MAX_GREETING_LEN: u64 = 1024;
+const DEADLINE: Duration = Duration::from_secs(30);
+
+#[derive(Parser)]
+struct Args {
+    /// The TCP port. A listener picks a free one for 0
+    #[arg(
+        required_unless_present = "port_option",
+        conflicts_with = "port_option"
+    )]
+    port: Option<u16>,
+    /// The same as PORT
+    #[arg(long = "port", value_name = "PORT")]
+    port_option: Option<u16>,
+    /// The address or host name
+    #[arg(long, default_value = "127.0.0.1")]
+    host: String,
+}
+
+/// Runs one end with a fresh identity, and prints the first and last lines of the contract.
+pub async fn main(
+    about: &'static str,
+    end: impl AsyncFnOnce(Config, &str, u16) -> Result<()>,
+) -> ExitCode {
+    let run = async {
+        let args = parse_args(about)?;
+        let port = args.port.or(args.port_option).ok_or("no port was given")?;
+        let identity = Keypair::generate_ed25519();
+        println!("LOCAL {}", identity.public().to_peer_id());
+        end(Config::hybrid_only(&identity)?, &args.host, port).await
+    };
+    let stalled = |_| Err(format!("the run did not end within {DEADLINE:?}").into());
+    let result = tokio::time::timeout(DEADLINE, run).await;
+    match result.unwrap_or_else(stalled) {
+        Ok(()) => {
+            println!("INTEROP_OK");
+            ExitCode::SUCCESS
+        }
+        Err(cause) => {
+            eprintln!("ERROR {cause}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// The contract wants `ERROR` and status 1 for a bad argument too, where clap would exit with 2.
+fn parse_args(about: &'static str) -> Result<Args> {
+    match Args::command().about(about).try_get_matches() {
+        Ok(matches) => Ok(Args::from_arg_matches(&matches)?),
+        Err(help) if !help.use_stderr() => help.exit(),
+        Err(error) => Err(error
+            .to_string()
+            .trim_start_matches("error: ")
+            .trim()
+            .into()),
+    }
+}
+
+pub async fn send_greeting(stream: &mut (impl AsyncWrite + Unpin)) -> Result<()> {
+    stream.write_all(format!("{GREETING}\n").as_bytes()).await?;
+    stream.flush().await?;
+    println!("SENT {GREETING}");
+    Ok(())
+}
+
+pub async fn receive_greeting(stream: &mut (impl AsyncRead + Unpin)) -> Result<()> {
+    let mut line = Vec::new();
+    let mut reader = BufReader::new(stream.take(MAX_GREETING_LEN));
+    let length = reader.read_until(b'\n', &mut line).await? as u64;
+    match line.strip_suffix(b"\n") {
+        Some(greeting) => println!("RECV {}", greeting.escape_ascii()),
+        None if length < MAX_GREETING_LEN => Err("the peer closed before its greeting ended")?,
+        None => Err(format!(
+            "the peer's greeting has over {MAX_GREETING_LEN} bytes"
+        ))?,
+    }
+    Ok(())
+}

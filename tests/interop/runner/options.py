@@ -1,0 +1,91 @@
+"""The command line of `run`."""
+
+import argparse
+import math
+import re
+import shlex
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from .cases import OWN_PEERS
+from .peer import PORT_PLACEHOLDER, Peer, Role
+from .process import Command
+
+PEER_NAME = re.compile(r"[A-Za-z0-9]+(-[A-Za-z0-9]+)*")
+
+
+@dataclass(frozen=True)
+class Options:
+    own_peers: Sequence[str]
+    outside_peers: Mapping[str, Peer]
+    repetitions: int
+    seconds: float
+
+
+def parse_options(words: Sequence[str] | None = None) -> Options:
+    parser = _parser()
+    arguments = parser.parse_args(words)
+    if arguments.repetitions < 1:
+        parser.error(f"--repetitions must be 1 or more, not {arguments.repetitions}")
+    if not 0 < arguments.timeout < math.inf:
+        parser.error(f"--timeout must be a positive number of seconds, not {arguments.timeout}")
+
+    outside: dict[str, Peer] = {}
+    for name, listen, dial in arguments.outside:
+        if not PEER_NAME.fullmatch(name):
+            parser.error(f"--outside: {name!r} is not letters and digits, joined by hyphens")
+        if name in OWN_PEERS or name in outside:
+            parser.error(f"--outside: {name} is taken; add a suffix, as in {name}-draft")
+        try:
+            outside[name] = Peer({Role.LISTENER: _command(listen), Role.DIALER: _command(dial)})
+        except ValueError as error:
+            parser.error(f"--outside {name}: {error}")
+
+    own = [name for name in OWN_PEERS if name in arguments.peers]
+    return Options(own, outside, arguments.repetitions, arguments.timeout)
+
+
+def _command(text: str) -> Command:
+    words = shlex.split(text)
+    if not words or shutil.which(words[0]) is None:
+        raise ValueError(f"{text!r} does not start with a program that can be run")
+    return Command(words)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        description="Runs the interop suite, after installing what is missing into target/interop."
+    )
+    parser.add_argument(
+        "--peers",
+        nargs="+",
+        choices=OWN_PEERS,
+        default=OWN_PEERS,
+        metavar="NAME",
+        help=f"use only these of {', '.join(OWN_PEERS)}",
+    )
+    parser.add_argument(
+        "--repetitions",
+        type=int,
+        default=3,
+        metavar="N",
+        help="runs of each pairing in the matrix (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--timeout",
+        type=float,
+        default=60,
+        metavar="SECONDS",
+        help="the limit for one run (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--outside",
+        nargs=3,
+        action="append",
+        default=[],
+        metavar=("NAME", "LISTEN", "DIAL"),
+        help="add a peer to the matrix. It greets as NAME up to the first hyphen. The port replaces"
+        f" {PORT_PLACEHOLDER} in its two commands, or else is their last argument",
+    )
+    return parser

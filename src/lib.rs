@@ -16,6 +16,8 @@ mod payload;
 mod policy;
 mod protocol;
 mod stream;
+#[cfg(test)]
+mod tests;
 mod upgrade;
 
 #[cfg(feature = "metrics")]

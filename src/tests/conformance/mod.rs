@@ -1,0 +1,50 @@
+//! The evidence that `docs/conformance.md` describes: a test for each layer.
+
+mod across_libraries;
+mod acvp;
+mod against_snow;
+mod mutations;
+mod replay;
+mod report;
+mod wycheproof;
+
+use self::report::Layer;
+use crate::crypto::{
+    Backend, FixedEntropy,
+    aws_lc::AwsLc,
+    kem::{KemKeypair, KemPublicKey},
+    pure_rust::PureRust,
+};
+
+/// The back end of a case that runs only ML-KEM, which is the same code in both.
+const SHARED: &str = "shared";
+const REFUSED: &str = "refused";
+
+trait Named: Backend {
+    const NAME: &str;
+}
+
+impl Named for AwsLc {
+    const NAME: &str = "aws-lc-rs";
+}
+
+impl Named for PureRust {
+    const NAME: &str = "pure-rust";
+}
+
+/// Byte strings, as the report shows them.
+fn hexes<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String {
+    Vec::from_iter(parts.into_iter().map(hex::encode)).join(" ")
+}
+
+fn kem_keypair(seed: &[u8]) -> KemKeypair {
+    KemKeypair::generate(&mut FixedEntropy(seed)).unwrap()
+}
+
+/// The ciphertext and the shared secret, or `REFUSED`.
+fn encapsulate(key: &[u8; 1184], m: &[u8]) -> String {
+    KemPublicKey::parse(key).map_or(REFUSED.into(), |key| {
+        let (ciphertext, shared) = key.encapsulate(&mut FixedEntropy(m)).unwrap();
+        hexes([&ciphertext[..], &shared[..]])
+    })
+}

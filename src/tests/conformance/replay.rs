@@ -1,0 +1,191 @@
+//! Layer 6: the committed vectors, which pin the wire across releases.
+
+use futures::{AsyncReadExt, AsyncWriteExt};
+use libp2p_core::{Endpoint, UpgradeInfo};
+use libp2p_identity::Keypair;
+
+use super::{Layer, Named, hexes};
+use crate::{
+    Config, DowngradeCheck, Error, Policy, Protocol,
+    crypto::{FixedEntropy, SelectedBackend},
+    protocol::{CLASSICAL_ID, HYBRID_ID},
+    tests::{
+        support::{
+            exchange::{exchange, open, seal},
+            on_both_backends,
+            pipe::{framed, socket_with},
+            task::run,
+        },
+        vectors::{
+            CLASSICAL_FILE, HYBRID_FILE, path,
+            schema::{File, Identity, Sender, Vector},
+        },
+    },
+    upgrade::upgrade,
+};
+
+const ROLES: [(Sender, &str); 2] = [
+    (Sender::Initiator, "initiator"),
+    (Sender::Responder, "responder"),
+];
+
+#[test]
+fn replay() {
+    Layer::run("replay", |layer| {
+        for name in [HYBRID_FILE, CLASSICAL_FILE] {
+            let file: File = serde_json::from_slice(&layer.read_input(name, &path(name))).unwrap();
+            for vector in &file.vectors {
+                for role in 0..2 {
+                    let id = format!("{name}/{}/{}", vector.vector_index, ROLES[role].1);
+                    on_both_backends!(through_the_core(layer, &id, file.protocol(), vector, role));
+                    if vector.identity_i.is_some() {
+                        through_the_upgrade(layer, &id, file.protocol(), vector, role);
+                    }
+                }
+            }
+        }
+    });
+}
+
+/// The role reads the recorded messages, and must write the recorded ones.
+fn through_the_core<B: Named>(
+    layer: &mut Layer,
+    id: &str,
+    protocol: Protocol,
+    vector: &Vector,
+    role: usize,
+) {
+    let (inputs, recorded) = (vector.inputs(protocol), vector.messages());
+    let mut expected = Vec::from_iter(recorded.iter().skip(role).step_by(2).cloned());
+    let mut keys = [vector.cs1_k.0.clone(), vector.cs2_k.0.clone()];
+    keys.rotate_left(role);
+    expected.extend([
+        inputs.payloads[role + 1].clone(),
+        vector.handshake_hash.0.clone(),
+    ]);
+    expected.extend(keys);
+    expected.extend(
+        vector
+            .transport
+            .iter()
+            .map(|frame| match frame.sender == ROLES[role].0 {
+                true => frame.ciphertext.0.clone(),
+                false => frame.plaintext.0.clone(),
+            }),
+    );
+
+    layer.check(B::NAME, id, hexes(expected), || {
+        let done =
+            exchange::<B, B>(&inputs, |i, message| message.clone_from(&recorded[i])).unwrap();
+        let session = &mut [done.initiator, done.responder][role];
+        let mut actual = Vec::from_iter(done.messages.into_iter().skip(role).step_by(2));
+        actual.extend([done.received[role].payload.clone(), session.hash.to_vec()]);
+        actual.extend(session.keys.iter().map(|key| key.to_vec()));
+        actual.extend(
+            vector
+                .transport
+                .iter()
+                .map(|frame| match frame.sender == ROLES[role].0 {
+                    true => seal(&mut session.send, &frame.plaintext.0),
+                    false => open(&mut session.receive, &frame.ciphertext.0).unwrap(),
+                }),
+        );
+        hexes(actual)
+    });
+}
+
+/// The same from a `Config` to the socket: framing, signatures, the downgrade check and the stream.
+fn through_the_upgrade(
+    layer: &mut Layer,
+    id: &str,
+    protocol: Protocol,
+    vector: &Vector,
+    role: usize,
+) {
+    let inputs = vector.inputs(protocol);
+    let identities = [&vector.identity_i, &vector.identity_r].map(|i| i.as_ref().unwrap());
+    let config =
+        config_of(identities[role], &inputs.static_secrets[role]).with_prologue(inputs.prologue);
+    let wire = |role: usize| {
+        let frames = vector
+            .transport
+            .iter()
+            .filter(|frame| frame.sender == ROLES[role].0);
+        let handshake = vector.messages().into_iter().skip(role).step_by(2);
+        let bodies = handshake.chain(frames.map(|frame| frame.ciphertext.0.clone()));
+        Vec::from_iter(bodies.flat_map(|body| framed(&body)))
+    };
+    let start = |config| {
+        let (socket, control) = socket_with(&wire(1 - role));
+        let endpoint = [Endpoint::Dialer, Endpoint::Listener][role];
+        let id = if protocol == Protocol::Hybrid {
+            HYBRID_ID
+        } else {
+            CLASSICAL_ID
+        };
+        (
+            run(upgrade(
+                config,
+                socket,
+                endpoint,
+                id,
+                FixedEntropy(&inputs.entropy[role]),
+            )),
+            control,
+        )
+    };
+
+    let downgrade = vector.downgrade == Some(true);
+    let expected = format!(
+        "{} {downgrade} {}",
+        identities[1 - role].peer_id,
+        hexes([wire(role)])
+    );
+    layer.check(
+        SelectedBackend::NAME,
+        format!("{id}/upgrade"),
+        expected,
+        || {
+            let (mut result, mut socket) = start(config.clone());
+            let downgrade = matches!(result, Err(Error::Downgrade { .. }));
+            if downgrade {
+                (result, socket) = start(config.with_downgrade_check(DowngradeCheck::Warn));
+            }
+            let (peer, mut stream) = result.unwrap();
+            for frame in &vector.transport {
+                if frame.sender == ROLES[role].0 {
+                    run(stream.write_all(&frame.plaintext.0)).unwrap();
+                    run(stream.flush()).unwrap();
+                } else {
+                    let mut received = vec![0; frame.plaintext.0.len()];
+                    run(stream.read_exact(&mut received)).unwrap();
+                    assert_eq!(received, frame.plaintext.0);
+                }
+            }
+            format!("{peer} {downgrade} {}", hexes([&socket.get().sent]))
+        },
+    );
+}
+
+/// The config that has this identity and static key, and sends this list.
+fn config_of(identity: &Identity, static_secret: &[u8; 32]) -> Config {
+    let keypair = Keypair::ed25519_from_bytes(identity.ed25519_seed.array()).unwrap();
+    let config = Config::from_entropy(&keypair, &mut FixedEntropy(static_secret)).unwrap();
+    let list = &identity.security_protocols;
+    if list.is_empty() {
+        return config.with_downgrade_check(DowngradeCheck::Off);
+    }
+    let aliases = list.iter().filter(|id| *id != CLASSICAL_ID);
+    let config = aliases.fold(config, |config, id| {
+        config.with_hybrid_alias(id.clone().leak())
+    });
+    [
+        Policy::PreferHybrid,
+        Policy::AcceptHybrid,
+        Policy::ClassicalOnly,
+    ]
+    .map(|policy| config.clone().with_policy(policy))
+    .into_iter()
+    .find(|config| config.protocol_info().eq(list))
+    .expect("a policy gives this list")
+}

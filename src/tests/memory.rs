@@ -1,0 +1,115 @@
+//! What a connection holds on Rust's heap, measured by what dropping it frees.
+
+use futures::{AsyncReadExt, AsyncWriteExt};
+use libp2p_core::Endpoint;
+
+use super::support::{
+    exchange::{Inputs, honest},
+    peers::{SIDES, new_config, streams},
+    pipe::{framed, socket_with},
+    task::{run, try_run},
+};
+use crate::crypto::SelectedBackend;
+
+fn held_by<T>(value: T) -> usize {
+    let freed = -allocation_counter::measure(|| drop(value)).bytes_current;
+    freed.try_into().unwrap()
+}
+
+#[test]
+fn a_claimed_length_allocates_nothing() {
+    for side in SIDES {
+        let config = new_config();
+        let (socket, control) = socket_with(&[&[0xff; 2][..], &[1; 10]].concat());
+        let mut handshake = None;
+        let peak = allocation_counter::measure(|| {
+            let future = handshake.insert(side.upgrade(config.clone(), socket));
+            assert!(try_run(future).is_none());
+        });
+        assert!(peak.bytes_max < 24 * 1024, "{side:?}: {peak:?}");
+        assert_eq!(control.get().inbox.len(), 0);
+        assert!(held_by(handshake) > 1024);
+    }
+}
+
+#[test]
+fn a_stalled_inbound_handshake_holds_at_most_24_kib_beyond_what_it_was_sent() {
+    for side in SIDES
+        .into_iter()
+        .filter(|side| side.0 == Endpoint::Listener)
+    {
+        let config = new_config();
+        let [message_a, ..] =
+            honest::<SelectedBackend>(&Inputs::seeded(side.protocol(), 1)).messages;
+        // It stalls in message A, or after A in message C.
+        for before in [vec![], framed(&message_a)] {
+            for partial in [0, 10, 1342, 1343, 2686, 20_000, 33_000, 65_534] {
+                let sent = [&before[..], &[0xff; 2], &vec![1; partial]].concat();
+                let (socket, control) = socket_with(&sent);
+                let mut handshake = side.upgrade(config.clone(), socket);
+                assert!(try_run(&mut handshake).is_none());
+                assert_eq!(control.get().inbox.len(), 0);
+
+                let held = held_by(handshake);
+                assert!(
+                    (partial..=partial + 24 * 1024).contains(&held),
+                    "{partial}: {held}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn a_dropped_handshake_leaves_nothing_behind() {
+    for side in SIDES {
+        let config = new_config();
+        let stall = || {
+            let (socket, _) = socket_with(&[0xff; 5000]);
+            assert!(try_run(side.upgrade(config.clone(), socket)).is_none());
+        };
+        // Over many, so that what `tracing` allocates once per thread does not count.
+        let left = allocation_counter::measure(|| (0..100).for_each(|_| stall()));
+        assert!(left.bytes_current < 800, "{side:?}: {left:?}");
+    }
+}
+
+#[test]
+fn buffers_are_given_back_after_a_burst() {
+    for side in SIDES {
+        let (mut a, mut b) = streams(side);
+        let mut burst = vec![3; 1 << 20];
+        for stream in [&mut a, &mut b] {
+            run(stream.io.write_all(&burst)).unwrap();
+            run(stream.io.flush()).unwrap();
+        }
+        for stream in [&mut a, &mut b] {
+            run(stream.io.read_exact(&mut burst)).unwrap();
+        }
+        // One end waits for more, as a muxer does. The other is never polled again.
+        assert!(try_run(a.io.read(&mut burst)).is_none());
+        for io in [a.io, b.io] {
+            // The rest of 4 KiB is for the two cipher keys, which AWS-LC keeps on the C heap.
+            let held = held_by(io);
+            assert!(held <= 4096 - 1280, "{held}");
+        }
+    }
+}
+
+#[test]
+fn small_messages_need_no_allocation() {
+    let (mut a, mut b) = streams(SIDES[0]);
+    a.socket.get().sent.reserve(1 << 20);
+    b.socket.get().inbox.reserve(1 << 12);
+    let allocations = allocation_counter::measure(|| {
+        for _ in 0..100 {
+            let round = async {
+                a.io.write_all(&[1; 1024]).await?;
+                a.io.flush().await?;
+                b.io.read_exact(&mut [0; 1024]).await
+            };
+            futures::FutureExt::now_or_never(round).unwrap().unwrap();
+        }
+    });
+    assert_eq!(allocations.count_total, 0);
+}

@@ -1,0 +1,25 @@
+pub(super) mod exchange;
+pub(super) mod peers;
+pub(super) mod pipe;
+pub(super) mod task;
+
+/// Calls a generic function once for each back end.
+macro_rules! on_both_backends {
+    ($function:ident($($argument:expr),*)) => {{
+        $function::<crate::crypto::aws_lc::AwsLc>($($argument),*);
+        $function::<crate::crypto::pure_rust::PureRust>($($argument),*);
+    }};
+}
+
+/// Asserts that a `Result` is an error that matches the pattern.
+macro_rules! assert_fails {
+    ($result:expr, $pattern:pat $(if $guard:expr)?) => {
+        match $result {
+            Err($pattern) $(if $guard)? => {}
+            Err(other) => panic!("expected {}, got {other:?}", stringify!($pattern)),
+            Ok(_) => panic!("expected {}, got Ok", stringify!($pattern)),
+        }
+    };
+}
+
+pub(super) use {assert_fails, on_both_backends};

@@ -1,0 +1,140 @@
+//! One listener under stalled and garbage handshakes.
+
+use std::{
+    io::{Read, Write},
+    net::{SocketAddr, TcpStream},
+    thread,
+    time::Duration,
+};
+
+use futures::StreamExt;
+use libp2p::{Multiaddr, swarm::SwarmEvent};
+use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
+use tokio::runtime::{Builder, Runtime};
+
+use crate::support::{
+    CLASSICAL, HYBRID, PATIENCE, bounded,
+    node::{LOOPBACK, Node, listen, pinged, socket_address},
+    proxy::{MULTISTREAM, message},
+};
+
+const EACH: usize = 1000;
+const HONEST_PEERS: usize = 5;
+
+fn runtime() -> Runtime {
+    Builder::new_current_thread().enable_all().build().unwrap()
+}
+
+/// The listener has the test's thread to itself, so that thread's heap is the listener's.
+struct Listener {
+    node: Node,
+    runtime: Runtime,
+    heap: i64,
+    failures: usize,
+}
+
+impl Listener {
+    /// Serves until `peers`, on a thread of its own, has ended and `failures` have been seen.
+    fn serve<T: Send>(&mut self, failures: usize, peers: impl FnOnce() -> T + Send) -> T {
+        thread::scope(|scope| {
+            let peers = scope.spawn(peers);
+            let serve = async {
+                while !peers.is_finished() || self.failures < failures {
+                    let next =
+                        tokio::time::timeout(Duration::from_millis(10), self.node.swarm.next());
+                    if let Ok(Some(SwarmEvent::IncomingConnectionError { .. })) = next.await {
+                        self.failures += 1;
+                    }
+                }
+            };
+            let measured = allocation_counter::measure(|| self.runtime.block_on(bounded(serve)));
+            self.heap += measured.bytes_current;
+            assert_eq!(self.failures, failures);
+            peers.join().unwrap()
+        })
+    }
+}
+
+/// Negotiates `id`, and sends `bytes` as the start of the handshake.
+fn open(address: SocketAddr, id: &str, bytes: &[u8]) -> TcpStream {
+    let negotiation = [message(MULTISTREAM), message(id)].concat();
+    let mut socket = TcpStream::connect(address).unwrap();
+    socket.set_read_timeout(Some(PATIENCE)).unwrap();
+    socket.write_all(&[&negotiation, bytes].concat()).unwrap();
+    let mut answer = vec![0; negotiation.len()];
+    socket.read_exact(&mut answer).unwrap();
+    assert_eq!(answer, negotiation);
+    socket
+}
+
+/// Half stop inside message A. Half send a valid A and stop inside C, so the listener holds keys.
+fn stalling_bytes(index: usize) -> Vec<u8> {
+    let message_a = [&1216_u16.to_be_bytes()[..], &[9; 32], &[0; 1184]].concat();
+    [&message_a.repeat(index % 2)[..], &[0xff; 2 + 10]].concat()
+}
+
+fn send_garbage(address: SocketAddr, seed: usize) {
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed as u64);
+    let mut bytes = Vec::new();
+    // Random bytes can pass for a classical message A, so a second frame follows.
+    for _ in 0..2 {
+        let length: u16 = rng.random_range(0..2000);
+        bytes.extend(length.to_be_bytes());
+        bytes.extend((0..length).map(|_| rng.random::<u8>()));
+    }
+    let mut socket = open(address, [HYBRID, CLASSICAL][seed % 2], &bytes);
+    // The listener hangs up, cleanly or not. `serve` counts the failures.
+    drop(socket.read_to_end(&mut Vec::new()));
+}
+
+fn connect_honestly(address: &Multiaddr) {
+    runtime().block_on(async {
+        let mut node = Node::new(|config| config);
+        node.swarm.dial(address.clone()).unwrap();
+        pinged(&mut node.swarm).await.unwrap();
+    });
+}
+
+#[test]
+fn honest_peers_connect_beside_1000_stalled_and_1000_garbage_handshakes() {
+    let files = rlimit::increase_nofile_limit(4096).unwrap();
+    assert!(
+        files >= 2500,
+        "this test needs 2,500 open files, and may have {files}"
+    );
+    let (runtime, mut node) = (runtime(), Node::new(|config| config));
+    let address = runtime.block_on(listen(&mut node.swarm, LOOPBACK));
+    let socket = socket_address(&address);
+    let mut listener = Listener {
+        node,
+        runtime,
+        heap: 0,
+        failures: 0,
+    };
+
+    let stall = |index| open(socket, HYBRID, &stalling_bytes(index));
+    let stalled = listener.serve(0, || Vec::from_iter((0..EACH).map(stall)));
+    // This counts what libp2p and tokio hold for each connection too.
+    let held = listener.heap;
+    assert!((1024..24 * 1024).contains(&(held / EACH as i64)), "{held}");
+
+    listener.serve(EACH, || {
+        for seed in 0..EACH {
+            send_garbage(socket, seed);
+            if seed % (EACH / HONEST_PEERS) == 0 {
+                connect_honestly(&address);
+            }
+        }
+    });
+    assert_eq!(listener.node.handshakes.ids(), [HYBRID; HONEST_PEERS]);
+
+    listener.serve(2 * EACH, || drop(stalled));
+    let after_first_wave = listener.heap;
+    assert!(after_first_wave < held / 4, "{after_first_wave} of {held}");
+
+    // What stays is the capacity of the swarm's tables, and no leak: a second wave adds nothing.
+    let stalled = listener.serve(2 * EACH, || Vec::from_iter((0..EACH).map(stall)));
+    listener.serve(3 * EACH, || drop(stalled));
+    let growth = listener.heap - after_first_wave;
+    assert!(growth < 16 * EACH as i64, "{growth}");
+}

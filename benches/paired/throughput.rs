@@ -1,0 +1,54 @@
+//! Messages over the in-memory pipe: write, flush, and read until `Pending`.
+
+use std::time::{Duration, Instant};
+
+use crate::{
+    common::{
+        arm::{Arm, CLASSICAL, HYBRID, STOCK, TLS, transfer},
+        pipe::pipe,
+        primitives::Aead,
+    },
+    interleave::{CONTROL, Comparison, Effort, Samples, arm_of},
+};
+
+const CEILING: &str = "ceiling: seal and open alone";
+const NAMES: [&str; 6] = [HYBRID, CONTROL, CLASSICAL, STOCK, TLS, CEILING];
+const ROUNDS_PER_PASS: usize = 60;
+
+fn time_after_warming_up(repeats: usize, mut work: impl FnMut()) -> Duration {
+    (0..4).for_each(|_| work());
+    let started = Instant::now();
+    (0..repeats).for_each(|_| work());
+    started.elapsed()
+}
+
+pub fn measure(size: usize, effort: Effort) -> Comparison {
+    let label = match size {
+        ..1024 => format!("{size} B"),
+        _ => format!("{} KiB", size / 1024),
+    };
+    eprintln!("timing messages of {label}");
+    // About two milliseconds for each arm and round.
+    let repeats = effort.scale((2 << 20) / (size + 512));
+    let (mut message, mut buffer) = (vec![1; size], vec![0; size + 1]);
+    let arms = NAMES.map(|name| (name != CEILING).then(|| Arm::new(arm_of(name))));
+    let aead = Aead::new();
+
+    let samples = Samples::take(&NAMES, effort, ROUNDS_PER_PASS, |index| {
+        let Some(arm) = &arms[index] else {
+            return time_after_warming_up(repeats, || aead.seal_and_open(&mut message));
+        };
+        // One connection at a time. With several, the layout of the heap favours some.
+        let [mut from, mut to] = arm.connect(pipe());
+        let time = time_after_warming_up(repeats, || {
+            transfer(&mut from, &mut to, &message, &mut buffer)
+        });
+        assert_eq!(buffer[..size], message);
+        time
+    });
+    samples.speeds(
+        format!("Throughput at {label}"),
+        "MB/s",
+        (repeats * size) as f64 / 1e6,
+    )
+}

@@ -7,7 +7,7 @@ use libp2p_identity::{Keypair, PeerId, PublicKey};
 use prost::Message;
 
 use crate::{
-    crypto::{DhPublicKey, hash::Hash},
+    crypto::{Backend, DhPublicKey, SelectedBackend, hash::Hash},
     error::Error,
     noise::Claim,
     payload::{Extensions, Payload},
@@ -17,6 +17,13 @@ pub(crate) type Certhashes = HashSet<Multihash<64>>;
 
 fn signed_bytes(static_key: &DhPublicKey) -> Vec<u8> {
     [b"noise-libp2p-static-key:".as_slice(), static_key].concat()
+}
+
+fn verifies(key: &PublicKey, message: &[u8], signature: &[u8]) -> bool {
+    match key.clone().try_into_ed25519() {
+        Ok(key) => SelectedBackend::verify_ed25519(&key, message, signature),
+        Err(_) => key.verify(message, signature),
+    }
 }
 
 pub(crate) struct LocalIdentity {
@@ -90,7 +97,11 @@ impl VerifiedPeer {
         }
         let key =
             PublicKey::try_decode_protobuf(&payload.identity_key).map_err(Error::InvalidKey)?;
-        if !key.verify(&signed_bytes(&claim.static_key), &payload.identity_sig) {
+        if !verifies(
+            &key,
+            &signed_bytes(&claim.static_key),
+            &payload.identity_sig,
+        ) {
             return Err(Error::BadSignature);
         }
         Ok(Self {
@@ -115,7 +126,7 @@ impl VerifiedPeer {
     }
 
     pub(crate) fn has_signed(&self, message: &[u8], signature: &[u8]) -> bool {
-        self.key.verify(message, signature)
+        verifies(&self.key, message, signature)
     }
 
     /// As in libp2p-noise, a reported hash that does not parse is skipped.

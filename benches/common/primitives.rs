@@ -14,7 +14,14 @@ mod backend {
     use aws_lc_rs::{
         aead::{Aad, CHACHA20_POLY1305, LessSafeKey, Nonce, UnboundKey},
         agreement::{PrivateKey, UnparsedPublicKey, X25519, agree},
+        signature::{ED25519, VerificationAlgorithm},
     };
+    use libp2p::identity::PublicKey;
+
+    pub fn verify(key: PublicKey, message: &[u8], signature: &[u8]) -> bool {
+        let key = key.try_into_ed25519().unwrap().to_bytes();
+        ED25519.verify_sig(&key, message, signature).is_ok()
+    }
 
     pub struct Dh(PrivateKey, pub [u8; 32]);
 
@@ -62,6 +69,10 @@ mod backend {
 mod backend {
     use chacha20poly1305::{AeadInOut, ChaCha20Poly1305, KeyInit, Nonce};
     use x25519_dalek::{PublicKey, StaticSecret};
+
+    pub fn verify(key: libp2p::identity::PublicKey, message: &[u8], signature: &[u8]) -> bool {
+        key.verify(message, signature)
+    }
 
     pub struct Dh(StaticSecret, pub [u8; 32]);
 
@@ -131,7 +142,7 @@ impl Signed {
 
     pub fn verify(&self) {
         let key = PublicKey::try_decode_protobuf(&self.key).unwrap();
-        assert!(key.verify(Self::MESSAGE, &self.signature));
+        assert!(backend::verify(key, Self::MESSAGE, &self.signature));
     }
 }
 

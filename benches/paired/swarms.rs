@@ -103,7 +103,7 @@ fn alone(run: impl Future<Output = Duration>) -> Duration {
 pub fn connections(effort: Effort) -> Comparison {
     eprintln!("timing connections");
     let run = |arm: usize| alone(async { connect(NAMES[arm]).await.1 });
-    Samples::take(&NAMES, effort, 150, run).speeds(
+    Samples::take(&NAMES, effort, 100, run).speeds(
         "Connections through swarms".into(),
         "per s",
         1.0,
@@ -113,7 +113,7 @@ pub fn connections(effort: Effort) -> Comparison {
 pub fn bulk(effort: Effort) -> Comparison {
     eprintln!("timing bulk transfer");
     let chunks = effort.scale(128);
-    let samples = Samples::take(&NAMES, effort, 30, |arm| {
+    let samples = Samples::take(&NAMES, effort, 16, |arm| {
         alone(send_bulk(NAMES[arm], chunks))
     });
     samples.speeds(

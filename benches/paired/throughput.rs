@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use crate::{
     common::{
-        arm::{Arm, CLASSICAL, HYBRID, STOCK, TLS, transfer},
+        arm::{Arm, CLASSICAL, End, HYBRID, STOCK, TLS, transfer},
         pipe::pipe,
         primitives::Aead,
     },
@@ -12,7 +12,8 @@ use crate::{
 };
 
 const CEILING: &str = "ceiling: seal and open alone";
-const NAMES: [&str; 6] = [HYBRID, CONTROL, CLASSICAL, STOCK, TLS, CEILING];
+const PIPE: &str = "the pipe alone";
+const NAMES: [&str; 7] = [HYBRID, CONTROL, CLASSICAL, STOCK, TLS, CEILING, PIPE];
 const ROUNDS_PER_PASS: usize = 60;
 
 fn time_after_warming_up(repeats: usize, mut work: impl FnMut()) -> Duration {
@@ -31,15 +32,18 @@ pub fn measure(size: usize, effort: Effort) -> Comparison {
     // About two milliseconds for each arm and round.
     let repeats = effort.scale((2 << 20) / (size + 512));
     let (mut message, mut buffer) = (vec![1; size], vec![0; size + 1]);
-    let arms = NAMES.map(|name| (name != CEILING).then(|| Arm::new(arm_of(name))));
+    let arms = NAMES.map(|name| (![CEILING, PIPE].contains(&name)).then(|| Arm::new(arm_of(name))));
     let aead = Aead::new();
 
     let samples = Samples::take(&NAMES, effort, ROUNDS_PER_PASS, |index| {
-        let Some(arm) = &arms[index] else {
+        if NAMES[index] == CEILING {
             return time_after_warming_up(repeats, || aead.seal_and_open(&mut message));
-        };
+        }
         // One connection at a time. With several, the layout of the heap favours some.
-        let [mut from, mut to] = arm.connect(pipe());
+        let [mut from, mut to] = match &arms[index] {
+            Some(arm) => arm.connect(pipe()),
+            None => pipe().map(|socket| Box::new(socket) as End),
+        };
         let time = time_after_warming_up(repeats, || {
             transfer(&mut from, &mut to, &message, &mut buffer)
         });

@@ -1,9 +1,11 @@
-//! X25519 and ChaCha20-Poly1305 from AWS-LC, which wipes its keys when it frees them.
+//! The default back end: AWS-LC, which wipes its keys when it frees them.
 
 use aws_lc_rs::{
     aead::{self, Aad, CHACHA20_POLY1305, LessSafeKey, UnboundKey},
     agreement::{self, PrivateKey, UnparsedPublicKey, X25519},
+    signature::{ED25519, VerificationAlgorithm},
 };
+use libp2p_identity::ed25519;
 
 use super::{AeadKey, Backend, BadTag, DhKeypair, DhPublicKey, Nonce, Secret, Tag};
 use crate::error::Error;
@@ -14,6 +16,12 @@ impl Backend for AwsLc {
     type DhKeypair = Keypair;
     // "Less safe" because the caller picks the nonces. `noise::CipherState` counts them.
     type AeadKey = LessSafeKey;
+
+    fn verify_ed25519(key: &ed25519::PublicKey, message: &[u8], signature: &[u8]) -> bool {
+        ED25519
+            .verify_sig(&key.to_bytes(), message, signature)
+            .is_ok()
+    }
 }
 
 pub(crate) struct Keypair {

@@ -9,6 +9,7 @@ pub(crate) mod kem;
 #[cfg(any(test, not(feature = "aws-lc-rs"), target_arch = "wasm32"))]
 pub(crate) mod pure_rust;
 
+use libp2p_identity::ed25519;
 use zeroize::Zeroizing;
 
 #[cfg(all(feature = "aws-lc-rs", not(target_arch = "wasm32")))]
@@ -29,10 +30,15 @@ pub(crate) type DhPublicKey = [u8; DH_LEN];
 pub(crate) type Nonce = [u8; 12];
 pub(crate) type Tag = [u8; TAG_LEN];
 
-/// One library's X25519 and ChaCha20-Poly1305.
+/// One library's X25519, ChaCha20-Poly1305 and Ed25519 verification.
 pub(crate) trait Backend {
     type DhKeypair: DhKeypair;
     type AeadKey: AeadKey;
+
+    /// The two verifications are a quarter of a handshake, and most identities are Ed25519.
+    fn verify_ed25519(key: &ed25519::PublicKey, message: &[u8], signature: &[u8]) -> bool {
+        key.verify(message, signature)
+    }
 }
 
 /// An X25519 key pair, wiped on drop.

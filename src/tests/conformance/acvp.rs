@@ -4,7 +4,7 @@ use std::{env, path::Path};
 
 use serde_json::Value;
 
-use super::{Layer, REFUSED, SHARED, encapsulate, hexes, kem_keypair};
+use super::{Layer, SHARED, encapsulate, hexes, kem_keypair, verdict};
 use crate::crypto::kem::{KemKeypair, KemPublicKey};
 
 const FILES: [&str; 2] = [
@@ -38,7 +38,6 @@ fn check(layer: &mut Layer, function: &str, case: &Value) {
     let id = format!("{function}/{}", case["tcId"]);
     let field = |name| hex::decode(case[name].as_str().expect(name)).expect(name);
     let import = || KemKeypair::from_expanded(&field("dk").try_into().unwrap());
-    let verdict = |accepted| if accepted { "accepted" } else { REFUSED };
     let expected_verdict = || verdict(case["testPassed"].as_bool().unwrap());
 
     match function {
@@ -56,17 +55,17 @@ fn check(layer: &mut Layer, function: &str, case: &Value) {
         }),
         "decapsulationKeyCheck" => {
             layer.check(SHARED, id, expected_verdict(), || {
-                verdict(import().is_some()).into()
+                verdict(import().is_some())
             });
         }
         "encapsulationKeyCheck" => match field("ek").try_into() {
             Ok(key) => layer.check(SHARED, id, expected_verdict(), || {
-                verdict(KemPublicKey::parse(&key).is_ok()).into()
+                verdict(KemPublicKey::parse(&key).is_ok())
             }),
             Err(_) => {
                 let why =
                     "the key does not have 1184 bytes, and message A has no length field for it";
-                layer.cannot_be_given(SHARED, &id, expected_verdict(), why);
+                layer.cannot_be_given(SHARED, &id, &expected_verdict(), why);
             }
         },
         unknown => panic!("unknown ACVP function {unknown}"),

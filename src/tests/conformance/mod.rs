@@ -37,6 +37,10 @@ fn hexes<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String {
     Vec::from_iter(parts.into_iter().map(hex::encode)).join(" ")
 }
 
+fn verdict(accepted: bool) -> String {
+    if accepted { "accepted" } else { REFUSED }.into()
+}
+
 fn kem_keypair(seed: &[u8]) -> KemKeypair {
     KemKeypair::generate(&mut FixedEntropy(seed)).unwrap()
 }

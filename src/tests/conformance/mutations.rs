@@ -1,6 +1,6 @@
 //! Layer 5: a flipped bit in each byte, and each shorter length, of every message.
 
-use super::{Layer, Named, REFUSED, SHARED, hexes, kem_keypair};
+use super::{Layer, Named, REFUSED, SHARED, hexes, kem_keypair, verdict};
 use crate::{
     Protocol,
     crypto::{
@@ -42,10 +42,6 @@ fn mutants(original: &[u8]) -> impl Iterator<Item = (String, &str, Vec<u8>)> {
         .chain(cuts)
 }
 
-fn verdict<T, E>(result: Result<T, E>) -> String {
-    result.map_or(REFUSED, |_| "accepted").into()
-}
-
 fn handshake_messages<B: Named>(layer: &mut Layer, protocol: Protocol) {
     let mut inputs = Inputs::seeded(protocol, 5);
     inputs.payloads = [vec![1; 4], vec![2; 16], vec![3; 16]];
@@ -53,11 +49,14 @@ fn handshake_messages<B: Named>(layer: &mut Layer, protocol: Protocol) {
         for (name, expected, mutant) in mutants(original) {
             let id = format!("{protocol}/{}/{name}", ["A", "B", "C"][target]);
             layer.check(B::NAME, id, expected, || {
-                verdict(exchange::<B, B>(&inputs, |index, message| {
-                    if index == target {
-                        message.clone_from(&mutant);
-                    }
-                }))
+                verdict(
+                    exchange::<B, B>(&inputs, |index, message| {
+                        if index == target {
+                            message.clone_from(&mutant);
+                        }
+                    })
+                    .is_ok(),
+                )
             });
         }
     }
@@ -72,12 +71,7 @@ fn transport_frame<B: Named>(layer: &mut Layer, protocol: Protocol) {
             B::NAME,
             format!("{protocol}/frame/{name}"),
             expected,
-            || {
-                verdict(open(
-                    &mut CipherState::<B>::at_nonce(receive_key, 0),
-                    &mutant,
-                ))
-            },
+            || verdict(open(&mut CipherState::<B>::at_nonce(receive_key, 0), &mutant).is_ok()),
         );
     }
 }

@@ -7,6 +7,8 @@ mod crypto;
 mod downgrade;
 mod error;
 mod frame;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod identity;
 #[cfg(feature = "metrics")]
 mod metrics;

@@ -1,0 +1,53 @@
+use libp2p_core::multihash::Multihash;
+use libp2p_identity::Keypair;
+
+use super::fixture::ROLES;
+use crate::{
+    Policy, downgrade,
+    identity::{Certhashes, LocalIdentity, VerifiedPeer},
+    noise::Claim,
+    payload::Extensions,
+    protocol::CLASSICAL_ID,
+};
+
+const STATIC_KEY: [u8; 32] = [1; 32];
+const PAYLOAD_HASH: [u8; 32] = [2; 32];
+
+fn certhashes() -> Certhashes {
+    [Multihash::wrap(0x12, &[3; 32]).unwrap()].into()
+}
+
+/// Runs every check on a decrypted payload. No error may hold a control character.
+pub fn payload(input: &[u8]) {
+    let Some((&mode, payload)) = input.split_first() else {
+        return;
+    };
+    let claim = Claim {
+        static_key: STATIC_KEY,
+        payload,
+        payload_hash: PAYLOAD_HASH,
+    };
+    let checked = VerifiedPeer::verify(&claim).and_then(|peer| {
+        let (role, offered) = (ROLES[usize::from(mode % 2)], Policy::PreferHybrid.ids(&[]));
+        let negotiation = downgrade::check(&peer, role, &offered, CLASSICAL_ID);
+        negotiation.and(peer.check_certhashes(&certhashes()))
+    });
+    if let Err(error) = checked {
+        assert!(!format!("{error} {error:?}").contains(char::is_control));
+    }
+}
+
+/// Honest payloads of `identity`, without and with the extensions.
+pub fn payload_seeds(identity: &Keypair) -> Vec<Vec<u8>> {
+    let local = LocalIdentity::new(identity, &STATIC_KEY).unwrap();
+    let offered = Policy::AcceptHybrid.ids(&[]);
+    let list = downgrade::sign_list(&local, &offered, &PAYLOAD_HASH).unwrap();
+    vec![
+        [
+            vec![0],
+            local.listener_payload(&Certhashes::new(), Extensions::default()),
+        ]
+        .concat(),
+        [vec![1], local.listener_payload(&certhashes(), list)].concat(),
+    ]
+}

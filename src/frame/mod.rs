@@ -14,10 +14,6 @@ use crate::error::Error;
 const HEADER_LEN: usize = 2;
 pub(crate) const MAX_BODY_LEN: usize = u16::MAX as usize;
 
-/// What each direction keeps while it is idle: enough for a hybrid handshake message with an
-/// Ed25519 identity, and for small writes to need no allocation.
-const IDLE_BUFFER_LEN: usize = 1344;
-
 pub(crate) struct Framed<T> {
     pub(crate) socket: T,
     pub(crate) reader: FrameReader,

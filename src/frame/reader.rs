@@ -9,7 +9,10 @@ use std::{
 
 use futures::AsyncRead;
 
-use super::{HEADER_LEN, IDLE_BUFFER_LEN, MAX_BODY_LEN};
+use super::{HEADER_LEN, MAX_BODY_LEN};
+
+/// Kept while idle. One read takes in a hybrid handshake message with an Ed25519 identity.
+const IDLE_BUFFER_LEN: usize = 1344;
 
 /// The largest frame, and room to read ahead into the next.
 const MAX_BUFFER_LEN: usize = HEADER_LEN + MAX_BODY_LEN + IDLE_BUFFER_LEN;

@@ -8,8 +8,11 @@ use std::{
 
 use futures::AsyncWrite;
 
-use super::{HEADER_LEN, IDLE_BUFFER_LEN, MAX_BODY_LEN};
+use super::{HEADER_LEN, MAX_BODY_LEN};
 use crate::error::Error;
+
+/// Kept while idle. A write of 1 KiB with a muxer's header needs no allocation.
+const IDLE_BUFFER_LEN: usize = 1088;
 
 #[derive(Default)]
 pub(crate) struct FrameWriter {

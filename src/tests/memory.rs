@@ -6,10 +6,10 @@ use libp2p_core::Endpoint;
 use super::support::{
     exchange::{Inputs, honest},
     peers::{SIDES, new_config, streams},
-    pipe::{framed, socket_with},
+    pipe::{Socket, framed, socket_with},
     task::{run, try_run},
 };
-use crate::crypto::SelectedBackend;
+use crate::{Output, crypto::SelectedBackend};
 
 fn held_by<T>(value: T) -> usize {
     let freed = -allocation_counter::measure(|| drop(value)).bytes_current;
@@ -89,9 +89,12 @@ fn buffers_are_given_back_after_a_burst() {
         // One end waits for more, as a muxer does. The other is never polled again.
         assert!(try_run(a.io.read(&mut burst)).is_none());
         for io in [a.io, b.io] {
-            // The rest of 4 KiB is for the two cipher keys, which AWS-LC keeps on the C heap.
+            // AWS-LC keeps the two cipher keys on the C heap, in 584 bytes each.
             let held = held_by(io);
-            assert!(held <= 4096 - 1280, "{held}");
+            assert!(
+                held + size_of::<Output<Socket>>() + 2 * 584 <= 4096,
+                "{held}"
+            );
         }
     }
 }

@@ -1,4 +1,54 @@
-//! A hybrid post-quantum security upgrade for libp2p.
+//! A hybrid post-quantum security upgrade for libp2p: `Noise_XXhfs_25519+MLKEM768_ChaChaPoly_SHA256`
+//! under `/noise-mlkem768-hfs/0.2.0`, with a fallback to `/noise`. Traffic on the hybrid protocol
+//! stays secret if either X25519 or ML-KEM-768 holds.
+//!
+//! Put [`Config::new`] where `libp2p::noise::Config::new` was:
+//!
+//! ```
+//! use libp2p::{SwarmBuilder, ping, tcp, yamux};
+//!
+//! let swarm = SwarmBuilder::with_new_identity()
+//!     .with_tokio()
+//!     .with_tcp(
+//!         tcp::Config::default(),
+//!         libp2p_noise_hfs::Config::new,
+//!         yamux::Config::default,
+//!     )?
+//!     .with_behaviour(|_| ping::Behaviour::default())?
+//!     .build();
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! The crate is unaudited and not FIPS-validated. Its authentication is classical, and the
+//! protocol is a draft.
+//!
+//! # Coming from libp2p-noise
+//!
+//! | libp2p-noise 0.47 | Here | Difference |
+//! |---|---|---|
+//! | `Config::new` | [`Config::new`] | Offers hybrid before `/noise`, which costs a dial one more round trip, and [checks for a downgrade](DowngradeCheck). |
+//! | `with_prologue` | [`Config::with_prologue`] | None. |
+//! | `with_webtransport_certhashes` | [`Config::with_webtransport_certhashes`] | Checked before the dialer sends its identity. |
+//! | the upgrade traits | the same | The id must be one that the `Config` offers; libp2p-noise ignores it. The dialer verifies the listener before it sends its identity. A payload in the first message is ignored, not refused. |
+//! | `Output` | [`Output`] | A bad frame ends both directions, a write after close fails, and idle buffers are freed. |
+//! | `Error::Io` | [`Error::Io`] | A peer that hangs up is [`Error::Closed`] or [`Error::Unsupported`]. |
+//! | `Error::Noise` | [`Error::BadHandshakeTag`], [`Error::MessageTooShort`], [`Error::LowOrderKey`] and others | A variant for each cause. |
+//! | `Error::InvalidKey`, `BadSignature`, `UnknownWebTransportCerthashes` | the same names | None. |
+//! | `Error::InvalidPayload`, `DecodeError` | [`Error::InvalidPayload`] | Holds the reason as text. |
+//! | `Error::SigningError` | [`Error::Local`] | Also covers the random number generator. |
+//! | `Error::InvalidLength`, `UnexpectedKey`, `AuthenticationFailed` | none | libp2p itself fails a dial that reaches the wrong peer. |
+//!
+//! [`Policy`], [`Config::with_hybrid_alias`] and [`Config::with_observer`] have no counterpart.
+//!
+//! # Features
+//!
+//! | Feature | Default | Effect |
+//! |---|---|---|
+//! | `aws-lc-rs` | on | X25519, ChaCha20-Poly1305 and Ed25519 verification come from AWS-LC, which is faster and needs a C compiler. Without it, and always on wasm32, they are pure Rust. The wire is the same. |
+//! | `metrics` | off | Adds `Metrics` and `Config::with_metrics`, for `prometheus-client`. |
+//!
+//! Ed25519 peers always work. For the other key types, enable libp2p's features `ecdsa`, `rsa` and
+//! `secp256k1`.
 #![forbid(unsafe_code)]
 #![warn(missing_docs, missing_debug_implementations, unreachable_pub)]
 
@@ -33,3 +83,11 @@ pub use self::{
     protocol::Protocol,
     stream::Output,
 };
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
+
+#[cfg(all(doctest, feature = "metrics"))]
+#[doc = include_str!("../docs/rollout.md")]
+struct Rollout;

@@ -33,6 +33,40 @@ const MAX_EMPTY_FRAMES_PER_POLL: usize = 32;
 ///   both, with [`io::ErrorKind::InvalidData`].
 /// - A socket that ends inside a frame gives [`io::ErrorKind::UnexpectedEof`]. Noise has no
 ///   closing message, so an end *between* frames reads as the end of the stream, whoever caused it.
+///
+/// A swarm hands the `Output` to its muxer. Without a swarm, run the upgrade on any socket:
+///
+/// ```
+/// use futures::{AsyncReadExt, AsyncWriteExt, future::try_join};
+/// use libp2p::core::upgrade::{InboundConnectionUpgrade, OutboundConnectionUpgrade};
+/// use libp2p::identity::Keypair;
+/// use libp2p_noise_hfs::{Config, Protocol};
+/// # use tokio_util::compat::TokioAsyncReadCompatExt;
+///
+/// # futures::executor::block_on(async {
+/// # let (a, b) = tokio::io::duplex(4096);
+/// # let (dialer_socket, listener_socket) = (a.compat(), b.compat());
+/// let id = "/noise-mlkem768-hfs/0.2.0";
+/// let (alice, bob) = (Keypair::generate_ed25519(), Keypair::generate_ed25519());
+/// let ((peer, mut to_bob), (_, mut to_alice)) = try_join(
+///     Config::new(&alice)?.upgrade_outbound(dialer_socket, id),
+///     Config::new(&bob)?.upgrade_inbound(listener_socket, id),
+/// )
+/// .await?;
+///
+/// // The handshake proves who the peer is. Whether that is the right peer is yours to check.
+/// assert_eq!(peer, bob.public().to_peer_id());
+/// assert_eq!(to_bob.protocol(), Protocol::Hybrid);
+/// assert_eq!(to_bob.handshake_hash(), to_alice.handshake_hash());
+///
+/// to_bob.write_all(b"hello").await?;
+/// to_bob.close().await?;
+/// let mut greeting = String::new();
+/// to_alice.read_to_string(&mut greeting).await?;
+/// assert_eq!(greeting, "hello");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// # }).unwrap();
+/// ```
 pub struct Output<T> {
     framed: Framed<T>,
     session: Session<SelectedBackend>,

@@ -52,12 +52,12 @@ async fn run(args: Args) -> Result<bool, Box<dyn Error>> {
     let config = Config::new(&Keypair::generate_ed25519())?
         .with_hybrid_alias(HYBRID_ALIAS)
         .with_downgrade_check(DowngradeCheck::Off);
-    let probe = async |target: &Target| {
+    let probe = async |target| {
         let attempts = PROTOCOL_IDS.map(|id| attempt::run(&config, target, id, args.timeout));
         Node::new(target, join_all(attempts).await)
     };
     let nodes: Vec<Node> = stream::iter(&args.targets)
-        .map(|target| probe(target))
+        .map(probe)
         .buffered(NODES_AT_ONCE)
         .collect()
         .await;

@@ -58,14 +58,13 @@ async fn drive(
     let mut events = select_all(indexed.map(|(index, node)| node.map(move |event| (index, event))));
     bounded(async {
         loop {
-            match events.select_next_some().await {
-                (index, SwarmEvent::Behaviour(event)) => {
-                    if is_last(index, event) {
-                        break;
-                    }
-                }
+            let is_done = match events.select_next_some().await {
+                (index, SwarmEvent::Behaviour(event)) => is_last(index, event),
                 (_, SwarmEvent::OutgoingConnectionError { error, .. }) => panic!("{error}"),
-                _ => {}
+                _ => false,
+            };
+            if is_done {
+                break;
             }
         }
     })
@@ -77,17 +76,16 @@ async fn every_message_reaches_all_of_30_nodes_of_mixed_policies() {
     let (topic, handshakes) = (IdentTopic::new("rollout"), Handshakes::default());
     let policies = POLICIES.into_iter().cycle().take(NODES);
     let mut nodes = Vec::from_iter(policies.map(|policy| node(policy, &handshakes)));
-    for index in 0..NODES {
-        nodes[index].behaviour_mut().subscribe(&topic).unwrap();
-        let address = listen(&mut nodes[index], LOOPBACK).await;
-        nodes[index].add_external_address(address);
+    let mut addresses = Vec::new();
+    for node in &mut nodes {
+        node.behaviour_mut().subscribe(&topic).unwrap();
+        addresses.push(listen(node, LOOPBACK).await);
     }
-    for (index, ahead) in (0..NODES).flat_map(|index| [(index, 1), (index, 2)]) {
-        let address = nodes[(index + ahead) % NODES]
-            .external_addresses()
-            .next()
-            .cloned();
-        nodes[index].dial(address.unwrap()).unwrap();
+    for (index, node) in nodes.iter_mut().enumerate() {
+        for ahead in [1, 2] {
+            node.dial(addresses[(index + ahead) % NODES].clone())
+                .unwrap();
+        }
     }
     let mut subscriptions = 0;
     drive(&mut nodes, |_, event| {

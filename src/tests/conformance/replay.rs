@@ -35,8 +35,8 @@ fn replay() {
         for name in [HYBRID_FILE, CLASSICAL_FILE] {
             let file: File = serde_json::from_slice(&layer.read_input(name, &path(name))).unwrap();
             for vector in &file.vectors {
-                for role in 0..2 {
-                    let id = format!("{name}/{}/{}", vector.vector_index, ROLES[role].1);
+                for (role, (_, role_name)) in ROLES.iter().enumerate() {
+                    let id = format!("{name}/{}/{role_name}", vector.vector_index);
                     on_both_backends!(through_the_core(layer, &id, file.protocol(), vector, role));
                     if vector.identity_i.is_some() {
                         through_the_upgrade(layer, &id, file.protocol(), vector, role);

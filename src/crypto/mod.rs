@@ -31,6 +31,9 @@ pub(crate) type Nonce = [u8; 12];
 pub(crate) type Tag = [u8; TAG_LEN];
 
 /// One library's X25519, ChaCha20-Poly1305 and Ed25519 verification.
+///
+/// Keys live behind a pointer. They move from state to state inside a future on the heap, and a
+/// move leaves a copy that no `Drop` wipes.
 pub(crate) trait Backend {
     type DhKeypair: DhKeypair;
     type AeadKey: AeadKey;

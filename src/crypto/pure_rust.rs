@@ -10,19 +10,19 @@ pub(crate) enum PureRust {}
 
 impl Backend for PureRust {
     type DhKeypair = Keypair;
-    type AeadKey = ChaCha20Poly1305;
+    type AeadKey = Box<ChaCha20Poly1305>;
 }
 
 pub(crate) struct Keypair {
     // Ephemeral keys too: XX uses each of them twice, which `EphemeralSecret` forbids.
-    private: StaticSecret,
+    private: Box<StaticSecret>,
     public: PublicKey,
 }
 
 impl DhKeypair for Keypair {
     fn from_secret(secret: &Secret) -> Result<Self, Error> {
-        let private = StaticSecret::from(**secret);
-        let public = PublicKey::from(&private);
+        let private = Box::new(StaticSecret::from(**secret));
+        let public = PublicKey::from(&*private);
         Ok(Self { private, public })
     }
 
@@ -39,9 +39,9 @@ impl DhKeypair for Keypair {
     }
 }
 
-impl AeadKey for ChaCha20Poly1305 {
+impl AeadKey for Box<ChaCha20Poly1305> {
     fn new(key: &Secret) -> Result<Self, Error> {
-        Ok(KeyInit::new((&**key).into()))
+        Ok(Box::new(KeyInit::new((&**key).into())))
     }
 
     fn seal(&self, nonce: Nonce, ad: &[u8], text: &mut [u8]) -> Result<Tag, Error> {

@@ -39,7 +39,7 @@ pub(crate) struct Session<B: Backend> {
     pub(crate) hash: Hash,
     /// Vectors pin the raw keys: the one to send with, then the one to receive with.
     #[cfg(test)]
-    pub(crate) keys: [Secret; 2],
+    pub(crate) keys: Box<[Secret; 2]>,
 }
 
 impl<B: Backend> Session<B> {
@@ -49,7 +49,7 @@ impl<B: Backend> Session<B> {
             receive: CipherState::new(&receive)?,
             hash,
             #[cfg(test)]
-            keys: [send, receive],
+            keys: Box::new([send, receive]),
         })
     }
 }

@@ -11,7 +11,8 @@ use crate::{
 };
 
 pub(super) struct SymmetricState<B: Backend> {
-    chaining_key: Secret,
+    /// Boxed, as the back ends' keys are: a state that moves must leave no secret behind.
+    chaining_key: Box<Secret>,
     hash: Hash,
     cipher: Option<CipherState<B>>,
 }
@@ -23,7 +24,7 @@ impl<B: Backend> SymmetricState<B> {
         let name = protocol.noise_name().as_bytes();
         let hash = name.try_into().unwrap_or_else(|_| sha256(&[name]));
         let mut state = Self {
-            chaining_key: Secret::new(hash),
+            chaining_key: Box::new(Secret::new(hash)),
             hash,
             cipher: None,
         };
@@ -46,7 +47,7 @@ impl<B: Backend> SymmetricState<B> {
 
     pub(super) fn mix_key(&mut self, shared: &Secret) -> Result<(), Error> {
         let (chaining_key, key) = hkdf(&self.chaining_key, &**shared)?;
-        self.chaining_key = chaining_key;
+        *self.chaining_key = chaining_key;
         self.cipher = Some(CipherState::new(&key)?);
         Ok(())
     }

@@ -12,3 +12,4 @@ mod stream_properties;
 mod support;
 mod upgrade;
 mod vectors;
+mod wiping;

@@ -165,7 +165,7 @@ fn the_keys_depend_on_the_kem_secret() {
     let mut other_m = inputs.clone();
     other_m.entropy[1][63] ^= 1;
     // The split keys come from the chaining key alone, which takes in nothing but shared secrets.
-    let keys = |inputs| honest::<Selected>(inputs).initiator.keys;
+    let keys = |inputs| *honest::<Selected>(inputs).initiator.keys;
     let ([a, b], [c, d]) = (keys(&inputs), keys(&other_m));
     assert!(a != c && b != d);
 }

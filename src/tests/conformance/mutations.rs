@@ -65,7 +65,7 @@ fn handshake_messages<B: Named>(layer: &mut Layer, protocol: Protocol) {
 fn transport_frame<B: Named>(layer: &mut Layer, protocol: Protocol) {
     let mut done = honest::<B>(&Inputs::seeded(protocol, 5));
     let original = seal(&mut done.initiator.send, &[4; 100]);
-    let [_, receive_key] = &done.responder.keys;
+    let [_, receive_key] = &*done.responder.keys;
     for (name, expected, mutant) in mutants(&original) {
         layer.check(
             B::NAME,

@@ -147,7 +147,7 @@ fn sign(ed25519_seed: Hex, list: &[&str], message: &Received) -> (Identity, Hex)
 fn record(protocol: Protocol, mut vector: Vector) -> Vector {
     let done = honest::<SelectedBackend>(&vector.inputs(protocol));
     [vector.msg_a, vector.msg_b, vector.msg_c] = done.messages.map(Hex);
-    [vector.cs1_k, vector.cs2_k] = done.initiator.keys.map(Hex::of);
+    [vector.cs1_k, vector.cs2_k] = (*done.initiator.keys).map(Hex::of);
     vector.handshake_hash = Hex::of(done.initiator.hash);
     vector
 }

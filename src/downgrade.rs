@@ -57,11 +57,12 @@ pub(crate) fn sign_list(
 /// Fails with [`Error::Downgrade`] unless the two lists lead to `negotiated`.
 pub(crate) fn check(
     peer: &VerifiedPeer,
+    extensions: &Extensions,
     role: Endpoint,
     offered: &[&'static str],
     negotiated: &'static str,
 ) -> Result<(), Error> {
-    let Some(theirs) = verified_list(peer)? else {
+    let Some(theirs) = verified_list(peer, extensions)? else {
         return Ok(());
     };
     // The dialer's order decides. The result is our own copy of the id, and so safe to print.
@@ -82,9 +83,12 @@ pub(crate) fn check(
 }
 
 /// `None` for a peer that does not take part in the check.
-fn verified_list(peer: &VerifiedPeer) -> Result<Option<&[Vec<u8>]>, Error> {
-    let ids = &peer.extensions().security_protocols;
-    let signature = &peer.extensions().transcript_sig;
+fn verified_list<'a>(
+    peer: &VerifiedPeer,
+    extensions: &'a Extensions,
+) -> Result<Option<&'a [Vec<u8>]>, Error> {
+    let ids = &extensions.security_protocols;
+    let signature = &extensions.transcript_sig;
     let reason = match (ids.len(), signature.len()) {
         (0, 0) => return Ok(None),
         (0, _) => "a signature came without a list",

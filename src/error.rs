@@ -122,7 +122,7 @@ pub enum Error {
     /// The two peers' signed protocol lists call for another protocol than the one that ran.
     #[error(
         "protocol downgrade with {peer}: {negotiated} was negotiated, but the two peers' lists \
-         agree on {}, so something on the path altered the negotiation",
+         agree on {}, so the negotiation was altered on the path, or the peer lies",
         .expected.unwrap_or("none")
     )]
     #[non_exhaustive]

@@ -83,12 +83,13 @@ impl LocalIdentity {
 pub(crate) struct VerifiedPeer {
     key: PublicKey,
     id: PeerId,
-    extensions: Extensions,
     payload_hash: Hash,
 }
 
 impl VerifiedPeer {
-    pub(crate) fn verify(claim: &Claim<'_>) -> Result<Self, Error> {
+    /// The extensions come apart from the peer, to be dropped once they are checked: decoded, they
+    /// can take twelve times the bytes that were sent.
+    pub(crate) fn verify(claim: &Claim<'_>) -> Result<(Self, Extensions), Error> {
         let invalid = |reason: String| Error::InvalidPayload { reason };
         let payload = Payload::decode(claim.payload).map_err(|cause| invalid(cause.to_string()))?;
         // libp2p would read an empty key as an RSA key, and blame that.
@@ -104,20 +105,16 @@ impl VerifiedPeer {
         ) {
             return Err(Error::BadSignature);
         }
-        Ok(Self {
+        let peer = Self {
             id: key.to_peer_id(),
             key,
-            extensions: payload.extensions.unwrap_or_default(),
             payload_hash: claim.payload_hash,
-        })
+        };
+        Ok((peer, payload.extensions.unwrap_or_default()))
     }
 
     pub(crate) fn id(&self) -> PeerId {
         self.id
-    }
-
-    pub(crate) fn extensions(&self) -> &Extensions {
-        &self.extensions
     }
 
     /// The handshake hash that the peer's payload was encrypted under.
@@ -128,19 +125,19 @@ impl VerifiedPeer {
     pub(crate) fn has_signed(&self, message: &[u8], signature: &[u8]) -> bool {
         verifies(&self.key, message, signature)
     }
+}
 
-    /// As in libp2p-noise, a reported hash that does not parse is skipped.
-    pub(crate) fn check_certhashes(&self, expected: &Certhashes) -> Result<(), Error> {
-        let reported = self.extensions.webtransport_certhashes.iter();
-        let received = reported
-            .filter_map(|bytes| Multihash::read(bytes.as_slice()).ok())
-            .collect();
-        if expected.is_subset(&received) {
-            return Ok(());
-        }
-        Err(Error::UnknownWebTransportCerthashes(
-            expected.clone(),
-            received,
-        ))
+/// As in libp2p-noise, a reported hash that does not parse is skipped.
+pub(crate) fn check_certhashes(reported: &Extensions, expected: &Certhashes) -> Result<(), Error> {
+    let reported = reported.webtransport_certhashes.iter();
+    let received = reported
+        .filter_map(|bytes| Multihash::read(bytes.as_slice()).ok())
+        .collect();
+    if expected.is_subset(&received) {
+        return Ok(());
     }
+    Err(Error::UnknownWebTransportCerthashes(
+        expected.clone(),
+        received,
+    ))
 }

@@ -15,7 +15,8 @@ pub enum Policy {
     /// Hybrid, then `/noise`: hybrid with every peer that has it, and no peer lost.
     #[default]
     PreferHybrid,
-    /// `/noise`, then hybrid: dials run as before, and a peer that asks for hybrid gets it.
+    /// `/noise`, then hybrid: a dial runs `/noise` where it can, and a peer that asks for hybrid
+    /// gets it.
     AcceptHybrid,
     /// `/noise` only.
     ClassicalOnly,

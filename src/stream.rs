@@ -5,7 +5,7 @@ use std::{
     io::{self, IoSlice},
     ops::Range,
     pin::Pin,
-    task::{Context, Poll, ready},
+    task::{Context, Poll, Waker, ready},
 };
 
 use futures::{AsyncRead, AsyncWrite};
@@ -76,6 +76,8 @@ pub struct Output<T> {
     plaintext: Range<usize>,
     read_failure: Option<io::ErrorKind>,
     write_failure: Option<io::ErrorKind>,
+    /// The task whose write waits for the socket. A bad frame has to wake it.
+    waiting_writer: Option<Waker>,
     close: Close,
 }
 
@@ -103,6 +105,7 @@ impl<T> Output<T> {
             plaintext: 0..0,
             read_failure: None,
             write_failure: None,
+            waiting_writer: None,
             close: Close::NotAsked,
         }
     }
@@ -146,6 +149,9 @@ impl<T: AsyncRead + Unpin> Output<T> {
                 Err(error) => {
                     // Someone is tampering with this connection, so stop writing to it too.
                     self.write_failure = Some(io::ErrorKind::InvalidData);
+                    if let Some(writer) = self.waiting_writer.take() {
+                        writer.wake();
+                    }
                     return Poll::Ready(Err(io::Error::new(io::ErrorKind::InvalidData, error)));
                 }
             }
@@ -186,11 +192,13 @@ impl<T: AsyncWrite + Unpin> Output<T> {
     /// Runs one step of the write direction, unless an earlier one has failed.
     fn poll_write_step(
         &mut self,
-        step: impl FnOnce(&mut Self) -> Poll<io::Result<()>>,
+        cx: &mut Context<'_>,
+        step: impl FnOnce(&mut Self, &mut Context<'_>) -> Poll<io::Result<()>>,
     ) -> Poll<io::Result<()>> {
         repeat_failure(self.write_failure)?;
-        let result = ready!(step(self));
-        Poll::Ready(result.inspect_err(|error| self.write_failure = Some(error.kind())))
+        let progress = step(self, cx);
+        self.waiting_writer = progress.is_pending().then(|| cx.waker().clone());
+        Poll::Ready(ready!(progress).inspect_err(|error| self.write_failure = Some(error.kind())))
     }
 
     /// Seals the gathered plaintext if it has `minimum` bytes, and sends what is sealed.
@@ -235,7 +243,7 @@ impl<T: AsyncWrite + Unpin> AsyncWrite for Output<T> {
         if bufs.iter().all(|buf| buf.is_empty()) {
             return Poll::Ready(Ok(0));
         }
-        ready!(this.poll_write_step(|this| this.poll_send(cx, MAX_PLAINTEXT_LEN)))?;
+        ready!(this.poll_write_step(cx, |this, cx| this.poll_send(cx, MAX_PLAINTEXT_LEN)))?;
 
         let writer = &mut this.framed.writer;
         let before = writer.unfinished_len();
@@ -247,15 +255,16 @@ impl<T: AsyncWrite + Unpin> AsyncWrite for Output<T> {
     }
 
     fn poll_flush(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.get_mut().poll_write_step(|this| match this.close {
-            Close::NotAsked | Close::Flushing => this.poll_send_all(cx),
-            // All was flushed, and some sockets fail a flush once they have begun to close.
-            Close::ClosingSocket | Close::Done => Poll::Ready(Ok(())),
-        })
+        self.get_mut()
+            .poll_write_step(cx, |this, cx| match this.close {
+                Close::NotAsked | Close::Flushing => this.poll_send_all(cx),
+                // All was flushed, and some sockets fail a flush once they have begun to close.
+                Close::ClosingSocket | Close::Done => Poll::Ready(Ok(())),
+            })
     }
 
     fn poll_close(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.get_mut().poll_write_step(|this| {
+        self.get_mut().poll_write_step(cx, |this, cx| {
             loop {
                 this.close = match this.close {
                     Close::NotAsked => Close::Flushing,

@@ -15,7 +15,7 @@ use crate::{
     downgrade::{self, DowngradeCheck},
     error::Error,
     frame::Framed,
-    identity::VerifiedPeer,
+    identity::{self, VerifiedPeer},
     noise::{self, Claim},
     observe::{Negotiated, Report},
     payload::Extensions,
@@ -117,7 +117,6 @@ impl Handshake {
 
         let (state, claim) = state.read_b(framed.receive().await?)?;
         let peer = self.accept(&claim)?;
-        peer.check_certhashes(&local.certhashes)?;
 
         let payload = |hash: &_| {
             Ok(local
@@ -160,13 +159,13 @@ impl Handshake {
         }
     }
 
-    /// Verifies the peer's identity, then its view of the negotiation.
+    /// Verifies the peer's identity, then its view of the negotiation, then its certhashes.
     fn accept(&mut self, claim: &Claim<'_>) -> Result<VerifiedPeer, Error> {
-        let peer = VerifiedPeer::verify(claim)?;
+        let (peer, extensions) = VerifiedPeer::verify(claim)?;
         self.report.identify(peer.id());
 
         let Negotiated { role, id, .. } = self.negotiated;
-        let check = || downgrade::check(&peer, role, &self.offered, id);
+        let check = || downgrade::check(&peer, &extensions, role, &self.offered, id);
         match self.settings.downgrade_check {
             DowngradeCheck::Enforce => check()?,
             DowngradeCheck::Warn => match check() {
@@ -174,6 +173,9 @@ impl Handshake {
                 other => other?,
             },
             DowngradeCheck::Off => {}
+        }
+        if role == Endpoint::Dialer {
+            identity::check_certhashes(&extensions, &self.settings.certhashes)?;
         }
         Ok(peer)
     }

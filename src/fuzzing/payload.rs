@@ -4,7 +4,7 @@ use libp2p_identity::Keypair;
 use super::fixture::ROLES;
 use crate::{
     Policy, downgrade,
-    identity::{Certhashes, LocalIdentity, VerifiedPeer},
+    identity::{Certhashes, LocalIdentity, VerifiedPeer, check_certhashes},
     noise::Claim,
     payload::Extensions,
     protocol::CLASSICAL_ID,
@@ -27,10 +27,10 @@ pub fn payload(input: &[u8]) {
         payload,
         payload_hash: PAYLOAD_HASH,
     };
-    let checked = VerifiedPeer::verify(&claim).and_then(|peer| {
+    let checked = VerifiedPeer::verify(&claim).and_then(|(peer, extensions)| {
         let (role, offered) = (ROLES[usize::from(mode % 2)], Policy::PreferHybrid.ids(&[]));
-        let negotiation = downgrade::check(&peer, role, &offered, CLASSICAL_ID);
-        negotiation.and(peer.check_certhashes(&certhashes()))
+        let negotiation = downgrade::check(&peer, &extensions, role, &offered, CLASSICAL_ID);
+        negotiation.and(check_certhashes(&extensions, &certhashes()))
     });
     if let Err(error) = checked {
         assert!(!format!("{error} {error:?}").contains(char::is_control));

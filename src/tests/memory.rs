@@ -2,14 +2,21 @@
 
 use futures::{AsyncReadExt, AsyncWriteExt};
 use libp2p_core::Endpoint;
+use libp2p_identity::Keypair;
+use prost::Message;
 
 use super::support::{
-    exchange::{Inputs, honest},
-    peers::{SIDES, new_config, streams},
-    pipe::{Socket, framed, socket_with},
+    exchange::{Inputs, dh_keypair, honest},
+    peers::{SIDES, honest_payload, new_config, streams},
+    pipe::{Socket, framed, pipe, socket_with},
     task::{run, try_run},
 };
-use crate::{Output, crypto::SelectedBackend};
+use crate::{
+    Output, Protocol,
+    crypto::{DhKeypair, SelectedBackend, SystemEntropy},
+    frame::Framed,
+    noise,
+};
 
 fn held_by<T>(value: T) -> usize {
     let freed = -allocation_counter::measure(|| drop(value)).bytes_current;
@@ -58,6 +65,32 @@ fn a_stalled_inbound_handshake_holds_at_most_24_kib_beyond_what_it_was_sent() {
             }
         }
     }
+}
+
+#[test]
+fn a_dialer_that_waits_to_send_c_does_not_hold_the_decoded_payload() {
+    let (a, b) = pipe();
+    let control = a.control.clone();
+    let mut dialing = SIDES[0].upgrade(new_config(), a);
+    assert!(try_run(&mut dialing).is_none());
+
+    let mut listener = Framed::new(b);
+    let message_a = run(listener.receive()).unwrap();
+    let state = noise::read_a::<SelectedBackend>(Protocol::Hybrid, &[], message_a).unwrap();
+    let s = dh_keypair::<SelectedBackend>([9; 32]);
+    let mut payload = honest_payload(&Keypair::generate_ed25519(), s.public());
+    payload
+        .extensions
+        .get_or_insert_default()
+        .webtransport_certhashes = vec![vec![]; 30_000];
+    let payload = |_: &_| Ok(payload.encode_to_vec());
+    run(listener.send(|out| state.write_b(&s, &mut SystemEntropy, payload, out))).unwrap();
+
+    control.get().window = Some(1);
+    assert!(try_run(&mut dialing).is_none());
+    assert_eq!(control.get().sent.len(), 1218 + 1, "message C has begun");
+    let held = held_by(dialing);
+    assert!(held < 60_000 + 24 * 1024, "{held}");
 }
 
 #[test]

@@ -6,7 +6,10 @@ use std::{
     task::{Context, Waker},
 };
 
-use futures::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, FutureExt, future::join};
+use futures::{
+    AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, FutureExt, StreamExt, future::join,
+    stream::FuturesUnordered,
+};
 use libp2p_identity::Keypair;
 use prost::Message;
 
@@ -233,6 +236,24 @@ fn after_a_bad_tag_every_read_and_write_fails() {
 }
 
 #[test]
+fn a_bad_frame_wakes_a_writer_that_waits_in_another_task() {
+    let (ours, _peer) = against_script(SIDES[0]);
+    ours.socket.get().window = Some(1);
+    let (mut reader, mut writer) = ours.io.split();
+    // A task set polls the writer again only if its own waker is called.
+    let mut writing = FuturesUnordered::from_iter([writer.write_all(&[1; 100_000])]);
+    assert!(try_run(writing.next()).is_none());
+
+    // Straight into the inbox, since the mock's own delivery wakes everyone.
+    ours.socket.get().inbox.extend(framed(&[0; 20]));
+    run(reader.read(&mut [0; 8])).unwrap_err();
+    assert_eq!(
+        run(writing.next()).unwrap().unwrap_err().kind(),
+        ErrorKind::InvalidData
+    );
+}
+
+#[test]
 fn a_replayed_reordered_or_reflected_frame_is_fatal() {
     for side in SIDES {
         let (mut ours, mut peer) = against_script(side);
@@ -332,7 +353,7 @@ fn a_stream_that_has_used_its_nonces_fails() {
         payload: &payload,
         payload_hash: [0; 32],
     };
-    let peer = VerifiedPeer::verify(&claim).unwrap();
+    let (peer, _) = VerifiedPeer::verify(&claim).unwrap();
     let (socket, control) = socket_with(&[]);
     let mut io = Output::new(Framed::new(socket), session, Protocol::Hybrid, &peer);
 

@@ -106,3 +106,19 @@ impl<E: Entropy> TryRng for DeferredFailure<'_, E> {
 }
 
 impl<E: Entropy> TryCryptoRng for DeferredFailure<'_, E> {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::crypto::FixedEntropy;
+
+    /// Today's `ml-kem` draws only bytes, so no vector would notice a fault here.
+    #[test]
+    fn words_come_from_the_entropy_too() {
+        let mut rng = DeferredFailure {
+            entropy: &mut FixedEntropy(&[2, 0, 0, 0, 3, 0, 0, 0, 0, 0, 0, 0]),
+            result: Ok(()),
+        };
+        assert_eq!((rng.try_next_u32(), rng.try_next_u64()), (Ok(2), Ok(3)));
+    }
+}

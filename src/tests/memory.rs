@@ -133,6 +133,24 @@ fn buffers_are_given_back_after_a_burst() {
 }
 
 #[test]
+fn a_busy_connection_holds_little_more_than_one_frame() {
+    for write_len in [1000, 30_000, 1 << 20] {
+        let (mut a, mut b) = streams(SIDES[0]);
+        for chunk in vec![3; 1 << 20].chunks(write_len) {
+            run(a.io.write_all(chunk)).unwrap();
+        }
+        run(b.io.read_exact(&mut vec![0; 500_000])).unwrap();
+        for io in [a.io, b.io] {
+            let held = held_by(io);
+            assert!(
+                (64 * 1024..68 * 1024).contains(&held),
+                "{write_len}: {held}"
+            );
+        }
+    }
+}
+
+#[test]
 fn small_messages_need_no_allocation() {
     let (mut a, mut b) = streams(SIDES[0]);
     a.socket.get().sent.reserve(1 << 20);

@@ -8,13 +8,20 @@ use std::{
 };
 
 use futures::StreamExt;
-use libp2p::{Multiaddr, swarm::SwarmEvent};
+use libp2p::{
+    Multiaddr, Swarm, Transport,
+    core::upgrade::Version,
+    identity::Keypair,
+    ping,
+    swarm::{self, SwarmEvent},
+    tcp, yamux,
+};
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 use tokio::runtime::{Builder, Runtime};
 
 use crate::support::{
     CLASSICAL, HYBRID, PATIENCE, bounded,
-    node::{LOOPBACK, Node, listen, pinged, socket_address},
+    node::{Handshakes, LOOPBACK, Node, listen, pinged, socket_address},
     proxy::{MULTISTREAM, message},
 };
 
@@ -23,6 +30,22 @@ const HONEST_PEERS: usize = 5;
 
 fn runtime() -> Runtime {
     Builder::new_current_thread().enable_all().build().unwrap()
+}
+
+/// Without `SwarmBuilder`'s timeout, whose timers are allocated here and freed on another thread.
+fn node_without_timers() -> Node {
+    let (identity, handshakes) = (Keypair::generate_ed25519(), Handshakes::default());
+    let transport = tcp::tokio::Transport::default()
+        .upgrade(Version::V1Lazy)
+        .authenticate(handshakes.config(&identity))
+        .multiplex(yamux::Config::default())
+        .boxed();
+    let (id, config) = (
+        identity.public().to_peer_id(),
+        swarm::Config::with_tokio_executor(),
+    );
+    let swarm = Swarm::new(transport, ping::Behaviour::default(), id, config);
+    Node { swarm, handshakes }
 }
 
 /// The listener has the test's thread to itself, so that thread's heap is the listener's.
@@ -45,6 +68,10 @@ impl Listener {
                     if let Ok(Some(SwarmEvent::IncomingConnectionError { .. })) = next.await {
                         self.failures += 1;
                     }
+                }
+                // A task reports its failure before it ends, and frees its memory only then.
+                for _ in 0..EACH {
+                    tokio::task::yield_now().await;
                 }
             };
             let measured = allocation_counter::measure(|| self.runtime.block_on(bounded(serve)));
@@ -102,7 +129,7 @@ fn honest_peers_connect_beside_1000_stalled_and_1000_garbage_handshakes() {
         files >= 2500,
         "this test needs 2,500 open files, and may have {files}"
     );
-    let (runtime, mut node) = (runtime(), Node::new(|config| config));
+    let (runtime, mut node) = (runtime(), node_without_timers());
     let address = runtime.block_on(listen(&mut node.swarm, LOOPBACK));
     let socket = socket_address(&address);
     let mut listener = Listener {
@@ -130,12 +157,11 @@ fn honest_peers_connect_beside_1000_stalled_and_1000_garbage_handshakes() {
 
     listener.serve(2 * EACH, || drop(stalled));
     let after_first_wave = listener.heap;
-    assert!(after_first_wave < held / 4, "{after_first_wave} of {held}");
+    assert!(after_first_wave < held / 10, "{after_first_wave} of {held}");
 
-    // What stays is the capacity of the swarm's tables, so a second wave adds no buffer. It seems
-    // to add a little, because libp2p's timers are allocated here and may be freed on their thread.
+    // What stays is the capacity of the swarm's tables, so a second wave adds nothing.
     let stalled = listener.serve(2 * EACH, || Vec::from_iter((0..EACH).map(stall)));
     listener.serve(3 * EACH, || drop(stalled));
     let growth = listener.heap - after_first_wave;
-    assert!(growth < 512 * EACH as i64, "{growth}");
+    assert!(growth < 16 * EACH as i64, "{growth}");
 }

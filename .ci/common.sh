@@ -30,3 +30,18 @@ conda_tools() {
 cargo_tool() {
     cargo install --quiet --debug --locked --root "$tools/cargo" "$1" --version "$2" "${@:3}"
 }
+
+# debian_packages PACKAGE...: installs those that are missing. Debian serves one version of each.
+debian_packages() {
+    local package missing=() as_root=()
+    for package; do
+        [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+            missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    command -v apt-get >/dev/null || fail "this check needs Debian's ${missing[*]}"
+    ((EUID == 0)) || as_root=(sudo)
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends \
+        -o DPkg::Lock::Timeout=600 "${missing[@]}" >/dev/null
+}

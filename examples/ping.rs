@@ -1,11 +1,16 @@
 //! Two swarms ping each other over TCP, the hybrid handshake and yamux.
 
+#[path = "common/causes.rs"]
+mod causes;
+
 use std::{error::Error, process::ExitCode, time::Duration};
 
 use clap::{Parser, ValueEnum};
 use futures::StreamExt;
 use libp2p::{Multiaddr, Swarm, SwarmBuilder, ping, swarm::SwarmEvent, tcp, yamux};
 use libp2p_noise_hfs::{Config, Outcome, Policy};
+
+use crate::causes::causes;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -110,15 +115,6 @@ async fn run(args: Args) -> Result<()> {
     let address = listen(&mut swarm, "/ip4/127.0.0.1/tcp/0".parse()?).await?;
     tokio::spawn(serve(swarm));
     dial(new_swarm(policy)?, address).await
-}
-
-/// libp2p keeps the cause of a failure some layers down, under errors that say little.
-fn causes(error: &dyn Error) -> String {
-    let mut text = error.to_string();
-    if let Some(cause) = error.source().map(causes).filter(|c| !text.contains(c)) {
-        text = format!("{text}: {cause}");
-    }
-    text.trim_start_matches(": ").to_owned()
 }
 
 #[tokio::main]

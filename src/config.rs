@@ -7,10 +7,13 @@ use libp2p_identity::Keypair;
 
 use crate::{
     crypto::{Backend, DhKeypair, Entropy, SelectedBackend, SystemEntropy},
-    downgrade::{DowngradeCheck, MAX_PROTOCOL_IDS},
     error::Error,
-    identity::{Certhashes, LocalIdentity},
     observe::{HandshakeEvent, Observer},
+    payload::{
+        LocalIdentity,
+        certhashes::Certhashes,
+        protocol_list::{DowngradeCheck, MAX_PROTOCOL_IDS},
+    },
     policy::Policy,
     protocol::{CLASSICAL_ID, HYBRID_ID},
 };
@@ -202,7 +205,7 @@ impl Config {
     /// `metrics`.
     #[cfg(feature = "metrics")]
     #[must_use]
-    pub fn with_metrics(self, metrics: crate::metrics::Metrics) -> Self {
+    pub fn with_metrics(self, metrics: crate::observe::Metrics) -> Self {
         self.with_observer(move |event| metrics.record(event))
     }
 

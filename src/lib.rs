@@ -54,14 +54,10 @@
 
 mod config;
 mod crypto;
-mod downgrade;
 mod error;
 mod frame;
 #[cfg(fuzzing)]
 pub mod fuzzing;
-mod identity;
-#[cfg(feature = "metrics")]
-mod metrics;
 mod noise;
 mod observe;
 mod payload;
@@ -73,12 +69,12 @@ mod tests;
 mod upgrade;
 
 #[cfg(feature = "metrics")]
-pub use self::metrics::Metrics;
+pub use self::observe::Metrics;
 pub use self::{
     config::Config,
-    downgrade::DowngradeCheck,
     error::Error,
     observe::{HandshakeEvent, Outcome},
+    payload::protocol_list::DowngradeCheck,
     policy::Policy,
     protocol::Protocol,
     stream::Output,

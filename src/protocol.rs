@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use libp2p_core::Endpoint;
+
 pub(crate) const HYBRID_ID: &str = "/noise-mlkem768-hfs/0.2.0";
 pub(crate) const CLASSICAL_ID: &str = "/noise";
 
@@ -18,6 +20,14 @@ pub enum Protocol {
 }
 
 impl Protocol {
+    /// Every id that a node offers, other than `/noise`, names the hybrid protocol.
+    pub(crate) fn under(id: &str) -> Self {
+        match id {
+            CLASSICAL_ID => Self::Classical,
+            _ => Self::Hybrid,
+        }
+    }
+
     pub(crate) fn noise_name(self) -> &'static str {
         match self {
             Self::Hybrid => "Noise_XXhfs_25519+MLKEM768_ChaChaPoly_SHA256",
@@ -36,5 +46,20 @@ impl Protocol {
 impl fmt::Display for Protocol {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.label())
+    }
+}
+
+/// What is settled before a handshake starts.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Negotiated {
+    pub(crate) role: Endpoint,
+    pub(crate) protocol: Protocol,
+    pub(crate) id: &'static str,
+}
+
+impl Negotiated {
+    pub(crate) fn new(role: Endpoint, id: &'static str) -> Self {
+        let protocol = Protocol::under(id);
+        Self { role, protocol, id }
     }
 }

@@ -15,8 +15,8 @@ use crate::{
     crypto::{SelectedBackend, TAG_LEN},
     error::Error,
     frame::{Framed, MAX_BODY_LEN},
-    identity::VerifiedPeer,
     noise::Session,
+    payload::VerifiedPeer,
     protocol::Protocol,
 };
 
@@ -96,7 +96,7 @@ impl<T> Output<T> {
         protocol: Protocol,
         peer: &VerifiedPeer,
     ) -> Self {
-        framed.reader.release();
+        framed.release_received();
         Self {
             framed,
             session,
@@ -134,13 +134,12 @@ impl<T> fmt::Debug for Output<T> {
 impl<T: AsyncRead + Unpin> Output<T> {
     /// Decrypts frames until one has plaintext. Leaves none at the end of the stream.
     fn poll_plaintext(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        let Framed { socket, reader, .. } = &mut self.framed;
         for _ in 0..MAX_EMPTY_FRAMES_PER_POLL {
-            if !ready!(reader.poll_next(Pin::new(&mut *socket), cx))? {
+            if !ready!(self.framed.poll_receive(cx))? {
                 return Poll::Ready(Ok(()));
             }
             let cipher = &mut self.session.receive;
-            match cipher.decrypt(&[], reader.body(), || Error::BadFrameTag) {
+            match cipher.decrypt(&[], self.framed.received(), || Error::BadFrameTag) {
                 Ok([]) => {}
                 Ok(plaintext) => {
                     self.plaintext = 0..plaintext.len();
@@ -176,13 +175,13 @@ impl<T: AsyncRead + Unpin> AsyncRead for Output<T> {
             ready!(this.poll_plaintext(cx))
                 .inspect_err(|error| this.read_failure = Some(error.kind()))?;
         }
-        let plaintext = &this.framed.reader.body()[this.plaintext.clone()];
+        let plaintext = &this.framed.received()[this.plaintext.clone()];
         let count = plaintext.len().min(buf.len());
         buf[..count].copy_from_slice(&plaintext[..count]);
         this.plaintext.start += count;
         if this.plaintext.is_empty() {
             this.plaintext = 0..0;
-            this.framed.reader.release();
+            this.framed.release_received();
         }
         Poll::Ready(Ok(count))
     }
@@ -203,20 +202,19 @@ impl<T: AsyncWrite + Unpin> Output<T> {
 
     /// Seals the gathered plaintext if it has `minimum` bytes, and sends what is sealed.
     fn poll_send(&mut self, cx: &mut Context<'_>, minimum: usize) -> Poll<io::Result<()>> {
-        let Framed { socket, writer, .. } = &mut self.framed;
+        let writer = self.framed.outgoing();
         if writer.unfinished_len() >= minimum {
             writer
                 .finish(|buffer, start| self.session.send.encrypt(&[], buffer, start))
                 .map_err(io::Error::other)?;
         }
-        writer.poll_send(Pin::new(socket), cx)
+        self.framed.poll_send(cx)
     }
 
     fn poll_send_all(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         // At least one byte: other implementations take an empty frame for the end of the stream.
         ready!(self.poll_send(cx, 1))?;
-        self.framed.writer.release();
-        Pin::new(&mut self.framed.socket).poll_flush(cx)
+        self.framed.poll_flush(cx)
     }
 }
 
@@ -245,7 +243,7 @@ impl<T: AsyncWrite + Unpin> AsyncWrite for Output<T> {
         }
         ready!(this.poll_write_step(cx, |this, cx| this.poll_send(cx, MAX_PLAINTEXT_LEN)))?;
 
-        let writer = &mut this.framed.writer;
+        let writer = this.framed.outgoing();
         let before = writer.unfinished_len();
         for buf in bufs {
             let room = MAX_PLAINTEXT_LEN - writer.unfinished_len();
@@ -273,7 +271,7 @@ impl<T: AsyncWrite + Unpin> AsyncWrite for Output<T> {
                         Close::ClosingSocket
                     }
                     Close::ClosingSocket => {
-                        ready!(Pin::new(&mut this.framed.socket).poll_close(cx))?;
+                        ready!(this.framed.poll_close(cx))?;
                         Close::Done
                     }
                     Close::Done => return Poll::Ready(Ok(())),

@@ -12,14 +12,12 @@ use libp2p_identity::PeerId;
 use crate::{
     config::{Config, Settings},
     crypto::{Entropy, SystemEntropy, hash::Hash},
-    downgrade::{self, DowngradeCheck},
     error::Error,
     frame::Framed,
-    identity::{self, VerifiedPeer},
     noise::{self, Claim},
-    observe::{Negotiated, Report},
-    payload::Extensions,
-    protocol::{CLASSICAL_ID, Protocol},
+    observe::Report,
+    payload::{self, Extensions, VerifiedPeer, certhashes, protocol_list},
+    protocol::{Negotiated, Protocol},
     stream::Output,
 };
 
@@ -90,12 +88,10 @@ struct Handshake {
 impl Handshake {
     fn start(Config { settings }: Config, role: Endpoint, id: &'static str) -> Result<Self, Error> {
         let offered = settings.offered_ids();
-        let protocol = match id {
-            _ if !offered.contains(&id) => return Err(Error::NotOffered { id }),
-            CLASSICAL_ID => Protocol::Classical,
-            _ => Protocol::Hybrid,
-        };
-        let negotiated = Negotiated { role, protocol, id };
+        if !offered.contains(&id) {
+            return Err(Error::NotOffered { id });
+        }
+        let negotiated = Negotiated::new(role, id);
         Ok(Self {
             report: Report::start(negotiated, settings.observers.clone()),
             settings,
@@ -119,9 +115,11 @@ impl Handshake {
         let peer = self.accept(&claim)?;
 
         let payload = |hash: &_| {
-            Ok(local
-                .identity
-                .dialer_payload(&peer, self.signed_list(hash)?))
+            Ok(payload::of_dialer(
+                &local.identity,
+                &peer,
+                self.signed_list(hash)?,
+            ))
         };
         let write_c = |out: &mut _| state.write_c(&*local.static_key, payload, out);
         let session = framed.send(write_c).await?;
@@ -139,8 +137,9 @@ impl Handshake {
         let state = noise::read_a(protocol, &local.prologue, framed.receive().await?)?;
 
         let payload = |hash: &_| {
-            let list = self.signed_list(hash)?;
-            Ok(local.identity.listener_payload(&local.certhashes, list))
+            let mut extensions = self.signed_list(hash)?;
+            extensions.webtransport_certhashes = certhashes::encode(&local.certhashes);
+            Ok(payload::of_listener(&local.identity, extensions))
         };
         let write_b = |out: &mut _| state.write_b(&*local.static_key, &mut entropy, payload, out);
         let state = framed.send(write_b).await?;
@@ -151,12 +150,15 @@ impl Handshake {
         Ok((peer.id(), Output::new(framed, session, protocol, &peer)))
     }
 
-    /// A hybrid handshake was not downgraded, and so saves the signature.
     fn signed_list(&self, payload_hash: &Hash) -> Result<Extensions, Error> {
-        match (self.negotiated.protocol, self.settings.downgrade_check) {
-            (Protocol::Hybrid, _) | (_, DowngradeCheck::Off) => Ok(Extensions::default()),
-            _ => downgrade::sign_list(&self.settings.identity, &self.offered, payload_hash),
+        if !self
+            .settings
+            .downgrade_check
+            .sends_list(self.negotiated.protocol)
+        {
+            return Ok(Extensions::default());
         }
+        protocol_list::sign(&self.settings.identity, &self.offered, payload_hash)
     }
 
     /// Verifies the peer's identity, then its view of the negotiation, then its certhashes.
@@ -164,18 +166,12 @@ impl Handshake {
         let (peer, extensions) = VerifiedPeer::verify(claim)?;
         self.report.identify(peer.id());
 
-        let Negotiated { role, id, .. } = self.negotiated;
-        let check = || downgrade::check(&peer, &extensions, role, &self.offered, id);
-        match self.settings.downgrade_check {
-            DowngradeCheck::Enforce => check()?,
-            DowngradeCheck::Warn => match check() {
-                Err(downgrade @ Error::Downgrade { .. }) => self.report.tolerate(downgrade),
-                other => other?,
-            },
-            DowngradeCheck::Off => {}
+        let check = self.settings.downgrade_check;
+        if let Some(downgrade) = check.apply(&peer, &extensions, &self.offered, self.negotiated)? {
+            self.report.tolerate(downgrade);
         }
-        if role == Endpoint::Dialer {
-            identity::check_certhashes(&extensions, &self.settings.certhashes)?;
+        if self.negotiated.role == Endpoint::Dialer {
+            certhashes::check(&extensions, &self.settings.certhashes)?;
         }
         Ok(peer)
     }

@@ -4,7 +4,7 @@ use std::{env::consts, fs, process::Command, thread::available_parallelism};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{common::BACKEND, interleave::Effort};
+use crate::{common::BACKEND, interleave::Effort, lockfile::locked};
 
 const CRATES: [&str; 9] = [
     "aws-lc-rs",
@@ -51,18 +51,12 @@ impl Machine {
                 String::from_utf8_lossy(&c.stdout).trim().into()
             }),
             backend: BACKEND.into(),
-            crates: locked_versions(),
+            crates: Vec::from_iter(
+                locked(&CRATES)
+                    .iter()
+                    .map(|c| format!("{} {}", c.name, c.version)),
+            ),
             is_full_run: effort == Effort::Full && !cfg!(debug_assertions),
         }
     }
-}
-
-fn locked_versions() -> Vec<String> {
-    let lines = Vec::from_iter(include_str!("../../Cargo.lock").lines());
-    let package = |pair: &[&str]| {
-        let name = pair[0].strip_prefix("name = ")?.trim_matches('"');
-        let version = pair[1].strip_prefix("version = ")?.trim_matches('"');
-        CRATES.contains(&name).then(|| format!("{name} {version}"))
-    };
-    lines.windows(2).filter_map(package).collect()
 }

@@ -6,6 +6,8 @@ mod chart;
 mod common;
 mod handshake;
 mod interleave;
+#[path = "../../tests/common/lockfile.rs"]
+mod lockfile;
 mod machine;
 mod swarms;
 mod table;

@@ -5,7 +5,6 @@ use aws_lc_rs::{
     agreement::{self, PrivateKey, UnparsedPublicKey, X25519},
     signature::{ED25519, VerificationAlgorithm},
 };
-use libp2p_identity::ed25519;
 
 use super::{AeadKey, Backend, BadTag, DhKeypair, DhPublicKey, Nonce, Secret, Tag};
 use crate::error::Error;
@@ -17,10 +16,8 @@ impl Backend for AwsLc {
     // "Less safe" because the caller picks the nonces. `noise::CipherState` counts them.
     type AeadKey = LessSafeKey;
 
-    fn verify_ed25519(key: &ed25519::PublicKey, message: &[u8], signature: &[u8]) -> bool {
-        ED25519
-            .verify_sig(&key.to_bytes(), message, signature)
-            .is_ok()
+    fn verify_ed25519(key: &[u8; 32], message: &[u8], signature: &[u8]) -> bool {
+        ED25519.verify_sig(key, message, signature).is_ok()
     }
 }
 

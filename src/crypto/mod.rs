@@ -1,7 +1,10 @@
 //! The primitives. No other module names a crypto crate.
 
 // Test builds hold both back ends, so that one can be run against the other.
-#[cfg(any(test, all(feature = "aws-lc-rs", not(target_arch = "wasm32"))))]
+#[cfg(any(
+    all(test, not(portable_tests)),
+    all(feature = "aws-lc-rs", not(target_arch = "wasm32"))
+))]
 pub(crate) mod aws_lc;
 mod entropy;
 pub(crate) mod hash;
@@ -9,7 +12,6 @@ pub(crate) mod kem;
 #[cfg(any(test, not(feature = "aws-lc-rs"), target_arch = "wasm32"))]
 pub(crate) mod pure_rust;
 
-use libp2p_identity::ed25519;
 use zeroize::Zeroizing;
 
 #[cfg(all(feature = "aws-lc-rs", not(target_arch = "wasm32")))]
@@ -39,9 +41,7 @@ pub(crate) trait Backend {
     type AeadKey: AeadKey;
 
     /// The two verifications are a quarter of a handshake, and most identities are Ed25519.
-    fn verify_ed25519(key: &ed25519::PublicKey, message: &[u8], signature: &[u8]) -> bool {
-        key.verify(message, signature)
-    }
+    fn verify_ed25519(key: &[u8; 32], message: &[u8], signature: &[u8]) -> bool;
 }
 
 /// An X25519 key pair, wiped on drop.

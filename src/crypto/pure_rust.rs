@@ -1,6 +1,7 @@
-//! X25519 from dalek and ChaCha20-Poly1305 from RustCrypto, both with `zeroize`.
+//! X25519 and Ed25519 from dalek, and ChaCha20-Poly1305 from RustCrypto, both with `zeroize`.
 
 use chacha20poly1305::{AeadInOut, ChaCha20Poly1305, KeyInit};
+use ed25519_dalek::{Signature, Verifier, VerifyingKey};
 use x25519_dalek::{PublicKey, StaticSecret};
 
 use super::{AeadKey, Backend, BadTag, DhKeypair, DhPublicKey, Nonce, Secret, Tag};
@@ -11,6 +12,12 @@ pub(crate) enum PureRust {}
 impl Backend for PureRust {
     type DhKeypair = Keypair;
     type AeadKey = Box<ChaCha20Poly1305>;
+
+    fn verify_ed25519(key: &[u8; 32], message: &[u8], signature: &[u8]) -> bool {
+        let verify =
+            || VerifyingKey::from_bytes(key)?.verify(message, &Signature::from_slice(signature)?);
+        verify().is_ok()
+    }
 }
 
 pub(crate) struct Keypair {

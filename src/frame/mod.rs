@@ -4,20 +4,25 @@
 mod reader;
 mod writer;
 
-use std::{future::poll_fn, io, pin::Pin};
+use std::{
+    future::poll_fn,
+    io,
+    pin::Pin,
+    task::{Context, Poll},
+};
 
-use futures::{AsyncRead, AsyncWrite, AsyncWriteExt};
+use futures::{AsyncRead, AsyncWrite};
 
-pub(crate) use self::{reader::FrameReader, writer::FrameWriter};
+use self::{reader::FrameReader, writer::FrameWriter};
 use crate::error::Error;
 
 const HEADER_LEN: usize = 2;
 pub(crate) const MAX_BODY_LEN: usize = u16::MAX as usize;
 
 pub(crate) struct Framed<T> {
-    pub(crate) socket: T,
-    pub(crate) reader: FrameReader,
-    pub(crate) writer: FrameWriter,
+    socket: T,
+    reader: FrameReader,
+    writer: FrameWriter,
 }
 
 impl<T> Framed<T> {
@@ -28,6 +33,45 @@ impl<T> Framed<T> {
             writer: FrameWriter::default(),
         }
     }
+
+    /// The body of the frame that was received last.
+    pub(crate) fn received(&mut self) -> &mut [u8] {
+        self.reader.body()
+    }
+
+    /// Ends the use of that frame.
+    pub(crate) fn release_received(&mut self) {
+        self.reader.release();
+    }
+
+    /// The frame that is being built.
+    pub(crate) fn outgoing(&mut self) -> &mut FrameWriter {
+        &mut self.writer
+    }
+}
+
+impl<T: AsyncRead + Unpin> Framed<T> {
+    /// Moves on to the next frame. `false` means that the socket ended between frames.
+    pub(crate) fn poll_receive(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<bool>> {
+        self.reader.poll_next(Pin::new(&mut self.socket), cx)
+    }
+}
+
+impl<T: AsyncWrite + Unpin> Framed<T> {
+    /// Hands a finished frame to the socket. Leaves an unfinished one alone.
+    pub(crate) fn poll_send(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.writer.poll_send(Pin::new(&mut self.socket), cx)
+    }
+
+    /// Flushes the socket, and gives a grown buffer back.
+    pub(crate) fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.writer.release();
+        Pin::new(&mut self.socket).poll_flush(cx)
+    }
+
+    pub(crate) fn poll_close(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.socket).poll_close(cx)
+    }
 }
 
 impl<T: AsyncRead + AsyncWrite + Unpin> Framed<T> {
@@ -37,16 +81,15 @@ impl<T: AsyncRead + AsyncWrite + Unpin> Framed<T> {
         write: impl FnOnce(&mut Vec<u8>) -> Result<R, Error>,
     ) -> Result<R, Error> {
         let written = self.writer.finish(|buffer, _| write(buffer))?;
-        poll_fn(|cx| self.writer.poll_send(Pin::new(&mut self.socket), cx)).await?;
-        self.writer.release();
-        self.socket.flush().await?;
+        poll_fn(|cx| self.poll_send(cx)).await?;
+        poll_fn(|cx| self.poll_flush(cx)).await?;
         Ok(written)
     }
 
     /// The body of the next frame. The end of the socket is an error here.
     pub(crate) async fn receive(&mut self) -> io::Result<&mut [u8]> {
-        if poll_fn(|cx| self.reader.poll_next(Pin::new(&mut self.socket), cx)).await? {
-            Ok(self.reader.body())
+        if poll_fn(|cx| self.poll_receive(cx)).await? {
+            Ok(self.received())
         } else {
             Err(io::ErrorKind::UnexpectedEof.into())
         }

@@ -3,11 +3,14 @@ use libp2p_identity::Keypair;
 
 use super::fixture::ROLES;
 use crate::{
-    Policy, downgrade,
-    identity::{Certhashes, LocalIdentity, VerifiedPeer, check_certhashes},
+    DowngradeCheck, Policy,
     noise::Claim,
-    payload::Extensions,
-    protocol::CLASSICAL_ID,
+    payload::{
+        Extensions, LocalIdentity, VerifiedPeer,
+        certhashes::{self, Certhashes},
+        of_listener, protocol_list,
+    },
+    protocol::{CLASSICAL_ID, Negotiated},
 };
 
 const STATIC_KEY: [u8; 32] = [1; 32];
@@ -29,8 +32,13 @@ pub fn payload(input: &[u8]) {
     };
     let checked = VerifiedPeer::verify(&claim).and_then(|(peer, extensions)| {
         let (role, offered) = (ROLES[usize::from(mode % 2)], Policy::PreferHybrid.ids(&[]));
-        let negotiation = downgrade::check(&peer, &extensions, role, &offered, CLASSICAL_ID);
-        negotiation.and(check_certhashes(&extensions, &certhashes()))
+        let negotiation = DowngradeCheck::Enforce.apply(
+            &peer,
+            &extensions,
+            &offered,
+            Negotiated::new(role, CLASSICAL_ID),
+        );
+        negotiation.and(certhashes::check(&extensions, &certhashes()))
     });
     if let Err(error) = checked {
         assert!(!format!("{error} {error:?}").contains(char::is_control));
@@ -41,13 +49,10 @@ pub fn payload(input: &[u8]) {
 pub fn payload_seeds(identity: &Keypair) -> Vec<Vec<u8>> {
     let local = LocalIdentity::new(identity, &STATIC_KEY).unwrap();
     let offered = Policy::AcceptHybrid.ids(&[]);
-    let list = downgrade::sign_list(&local, &offered, &PAYLOAD_HASH).unwrap();
+    let mut list = protocol_list::sign(&local, &offered, &PAYLOAD_HASH).unwrap();
+    list.webtransport_certhashes = certhashes::encode(&certhashes());
     vec![
-        [
-            vec![0],
-            local.listener_payload(&Certhashes::new(), Extensions::default()),
-        ]
-        .concat(),
-        [vec![1], local.listener_payload(&certhashes(), list)].concat(),
+        [vec![0], of_listener(&local, Extensions::default())].concat(),
+        [vec![1], of_listener(&local, list)].concat(),
     ]
 }

@@ -37,9 +37,6 @@ pub(crate) struct Session<B: Backend> {
     pub(crate) send: CipherState<B>,
     pub(crate) receive: CipherState<B>,
     pub(crate) hash: Hash,
-    /// Vectors pin the raw keys: the one to send with, then the one to receive with.
-    #[cfg(test)]
-    pub(crate) keys: Box<[Secret; 2]>,
 }
 
 impl<B: Backend> Session<B> {
@@ -48,8 +45,6 @@ impl<B: Backend> Session<B> {
             send: CipherState::new(&send)?,
             receive: CipherState::new(&receive)?,
             hash,
-            #[cfg(test)]
-            keys: Box::new([send, receive]),
         })
     }
 }

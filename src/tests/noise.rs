@@ -4,6 +4,7 @@ use super::support::{
     assert_fails,
     exchange::{Inputs, PROTOCOLS, dh_keypair, exchange, honest, open, seal},
     on_both_backends,
+    spy::split_keys,
 };
 use crate::{
     Error, Protocol,
@@ -108,6 +109,10 @@ mod zero_static {
     impl Backend for Liar {
         type DhKeypair = Keypair;
         type AeadKey = <pure_rust::PureRust as Backend>::AeadKey;
+
+        fn verify_ed25519(_: &[u8; 32], _: &[u8], _: &[u8]) -> bool {
+            unreachable!("Noise itself checks no signature")
+        }
     }
 
     impl DhKeypair for Keypair {
@@ -165,7 +170,7 @@ fn the_keys_depend_on_the_kem_secret() {
     let mut other_m = inputs.clone();
     other_m.entropy[1][63] ^= 1;
     // The split keys come from the chaining key alone, which takes in nothing but shared secrets.
-    let keys = |inputs| *honest::<Selected>(inputs).initiator.keys;
+    let keys = |inputs| split_keys::<Selected>(inputs)[0].clone();
     let ([a, b], [c, d]) = (keys(&inputs), keys(&other_m));
     assert!(a != c && b != d);
 }

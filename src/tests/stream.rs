@@ -22,8 +22,8 @@ use super::support::{
 use crate::{
     Error, Output, Protocol,
     frame::Framed,
-    identity::VerifiedPeer,
     noise::{CipherState, Claim},
+    payload::VerifiedPeer,
 };
 
 /// Our stream, and a peer that can seal frames of any shape for it.

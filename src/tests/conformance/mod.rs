@@ -1,17 +1,25 @@
 //! The evidence that `docs/conformance.md` describes: a test for each layer.
 
+#[cfg(not(portable_tests))]
 mod across_libraries;
+#[cfg(not(portable_tests))]
 mod acvp;
+#[cfg(not(portable_tests))]
 mod against_snow;
+#[path = "../../../tests/common/lockfile.rs"]
+mod lockfile;
+#[cfg(not(portable_tests))]
 mod mutations;
 mod replay;
 mod report;
+#[cfg(not(portable_tests))]
 mod wycheproof;
 
 use self::report::Layer;
+#[cfg(any(not(portable_tests), feature = "aws-lc-rs"))]
+use crate::crypto::aws_lc::AwsLc;
 use crate::crypto::{
     Backend, FixedEntropy,
-    aws_lc::AwsLc,
     kem::{KemKeypair, KemPublicKey},
     pure_rust::PureRust,
 };
@@ -24,6 +32,7 @@ trait Named: Backend {
     const NAME: &str;
 }
 
+#[cfg(any(not(portable_tests), feature = "aws-lc-rs"))]
 impl Named for AwsLc {
     const NAME: &str = "aws-lc-rs";
 }

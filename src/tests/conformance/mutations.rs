@@ -12,6 +12,7 @@ use crate::{
     tests::support::{
         exchange::{Inputs, PROTOCOLS, dh_keypair, exchange, honest, open, seal},
         on_both_backends,
+        spy::split_keys,
     },
 };
 
@@ -63,9 +64,10 @@ fn handshake_messages<B: Named>(layer: &mut Layer, protocol: Protocol) {
 }
 
 fn transport_frame<B: Named>(layer: &mut Layer, protocol: Protocol) {
-    let mut done = honest::<B>(&Inputs::seeded(protocol, 5));
+    let inputs = Inputs::seeded(protocol, 5);
+    let mut done = honest::<B>(&inputs);
     let original = seal(&mut done.initiator.send, &[4; 100]);
-    let [_, receive_key] = &*done.responder.keys;
+    let [_, [_, receive_key]] = &split_keys::<B>(&inputs);
     for (name, expected, mutant) in mutants(&original) {
         layer.check(
             B::NAME,

@@ -14,6 +14,7 @@ use crate::{
             exchange::{exchange, open, seal},
             on_both_backends,
             pipe::{framed, socket_with},
+            spy::split_keys,
             task::run,
         },
         vectors::{
@@ -80,7 +81,11 @@ fn through_the_core<B: Named>(
         let session = &mut [done.initiator, done.responder][role];
         let mut actual = Vec::from_iter(done.messages.into_iter().skip(role).step_by(2));
         actual.extend([done.received[role].payload.clone(), session.hash.to_vec()]);
-        actual.extend(session.keys.iter().map(|key| key.to_vec()));
+        actual.extend(
+            split_keys::<B>(&inputs)[role]
+                .iter()
+                .map(|key| key.to_vec()),
+        );
         actual.extend(
             vector
                 .transport

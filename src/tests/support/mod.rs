@@ -1,11 +1,13 @@
 pub(super) mod exchange;
 pub(super) mod peers;
 pub(super) mod pipe;
+pub(super) mod spy;
 pub(super) mod task;
 
 /// Calls a generic function once for each back end.
 macro_rules! on_both_backends {
     ($function:ident($($argument:expr),*)) => {{
+        #[cfg(any(not(portable_tests), feature = "aws-lc-rs"))]
         $function::<crate::crypto::aws_lc::AwsLc>($($argument),*);
         $function::<crate::crypto::pure_rust::PureRust>($($argument),*);
     }};

@@ -123,7 +123,7 @@ pub(crate) struct Scripted {
     pub(crate) session: Session<SelectedBackend>,
     /// What the node under test said of itself.
     pub(crate) received: Received,
-    _open_socket: Socket,
+    _open_socket: Framed<Socket>,
 }
 
 pub(crate) struct Meeting {
@@ -163,7 +163,7 @@ pub(crate) fn meet(
         Ok(Scripted {
             session,
             received,
-            _open_socket: framed.socket,
+            _open_socket: framed,
         })
     };
     let (ours, theirs) = run(join(side.upgrade(config, our_socket), script));

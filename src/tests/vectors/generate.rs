@@ -6,11 +6,12 @@ use super::schema::{File, Hex, Identity, Sender, TransportFrame, Vector};
 use crate::{
     Protocol,
     crypto::SelectedBackend,
-    downgrade,
-    identity::{Certhashes, LocalIdentity},
-    payload::Extensions,
+    payload::{self, Extensions, LocalIdentity, protocol_list},
     protocol::{CLASSICAL_ID, HYBRID_ID},
-    tests::support::exchange::{Received, honest, seal},
+    tests::support::{
+        exchange::{Received, honest, seal},
+        spy::split_keys,
+    },
 };
 
 pub(super) fn hybrid() -> File {
@@ -130,24 +131,22 @@ fn sign(ed25519_seed: Hex, list: &[&str], message: &Received) -> (Identity, Hex)
     let mut extensions = Extensions::default();
     if !list.is_empty() {
         let hash = &message.payload_hash;
-        extensions = downgrade::sign_list(&local, list, hash).unwrap();
-        let signed = downgrade::signed_bytes(hash, &extensions.security_protocols).unwrap();
+        extensions = protocol_list::sign(&local, list, hash).unwrap();
+        let signed = protocol_list::signed_bytes(hash, &extensions.security_protocols).unwrap();
         identity.security_protocols = list.iter().map(|&id| id.into()).collect();
         identity.payload_hash = Hex::of(hash);
         identity.transcript_signed_bytes = Hex(signed);
         identity.transcript_sig = Hex::of(&extensions.transcript_sig);
     }
     // Without certhashes, the payloads of the two roles have one shape.
-    (
-        identity,
-        Hex(local.listener_payload(&Certhashes::new(), extensions)),
-    )
+    (identity, Hex(payload::of_listener(&local, extensions)))
 }
 
 fn record(protocol: Protocol, mut vector: Vector) -> Vector {
     let done = honest::<SelectedBackend>(&vector.inputs(protocol));
+    let [keys, _] = split_keys::<SelectedBackend>(&vector.inputs(protocol));
     [vector.msg_a, vector.msg_b, vector.msg_c] = done.messages.map(Hex);
-    [vector.cs1_k, vector.cs2_k] = (*done.initiator.keys).map(Hex::of);
+    [vector.cs1_k, vector.cs2_k] = keys.map(Hex::of);
     vector.handshake_hash = Hex::of(done.initiator.hash);
     vector
 }

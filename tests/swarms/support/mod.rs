@@ -1,8 +1,12 @@
+#[path = "../../../examples/common/causes.rs"]
+mod causes;
 pub mod node;
 pub mod process;
 pub mod proxy;
 
-use std::{error::Error, iter::successors, time::Duration};
+use std::time::Duration;
+
+pub use self::causes::causes;
 
 pub const HYBRID: &str = "/noise-mlkem768-hfs/0.2.0";
 pub const ALIAS: &str = "/noise-mlkem768-hfs/0.1.0";
@@ -15,10 +19,4 @@ pub async fn bounded<T>(future: impl Future<Output = T>) -> T {
     tokio::time::timeout(PATIENCE, future)
         .await
         .expect("the test hangs")
-}
-
-/// An error with all its sources.
-pub fn causes(error: &(dyn Error + 'static)) -> String {
-    let chain = successors(Some(error), |&error| error.source());
-    Vec::from_iter(chain.map(ToString::to_string)).join(": ")
 }

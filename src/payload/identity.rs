@@ -1,19 +1,14 @@
 //! Ties a Noise static key to a libp2p identity: ours by signing, the peer's by verifying.
 
-use std::collections::HashSet;
-
-use libp2p_core::multihash::Multihash;
 use libp2p_identity::{Keypair, PeerId, PublicKey};
 use prost::Message;
 
+use super::{Extensions, Payload};
 use crate::{
     crypto::{Backend, DhPublicKey, SelectedBackend, hash::Hash},
     error::Error,
     noise::Claim,
-    payload::{Extensions, Payload},
 };
-
-pub(crate) type Certhashes = HashSet<Multihash<64>>;
 
 fn signed_bytes(static_key: &DhPublicKey) -> Vec<u8> {
     [b"noise-libp2p-static-key:".as_slice(), static_key].concat()
@@ -21,15 +16,15 @@ fn signed_bytes(static_key: &DhPublicKey) -> Vec<u8> {
 
 fn verifies(key: &PublicKey, message: &[u8], signature: &[u8]) -> bool {
     match key.clone().try_into_ed25519() {
-        Ok(key) => SelectedBackend::verify_ed25519(&key, message, signature),
+        Ok(key) => SelectedBackend::verify_ed25519(&key.to_bytes(), message, signature),
         Err(_) => key.verify(message, signature),
     }
 }
 
 pub(crate) struct LocalIdentity {
     keypair: Keypair,
-    encoded_key: Vec<u8>,
-    static_key_signature: Vec<u8>,
+    pub(super) encoded_key: Vec<u8>,
+    pub(super) static_key_signature: Vec<u8>,
 }
 
 impl LocalIdentity {
@@ -50,32 +45,6 @@ impl LocalIdentity {
     pub(crate) fn sign(&self, message: &[u8]) -> Result<Vec<u8>, Error> {
         let signature = self.keypair.sign(message);
         signature.map_err(Error::local("sign with its identity key"))
-    }
-
-    /// The payload of message B.
-    pub(crate) fn listener_payload(
-        &self,
-        certhashes: &Certhashes,
-        extensions: Extensions,
-    ) -> Vec<u8> {
-        self.payload(Extensions {
-            webtransport_certhashes: certhashes.iter().map(Multihash::to_bytes).collect(),
-            ..extensions
-        })
-    }
-
-    /// The payload of message C. The dialer shows its identity only to a listener it has verified.
-    pub(crate) fn dialer_payload(&self, _to: &VerifiedPeer, extensions: Extensions) -> Vec<u8> {
-        self.payload(extensions)
-    }
-
-    fn payload(&self, extensions: Extensions) -> Vec<u8> {
-        Payload {
-            identity_key: self.encoded_key.clone(),
-            identity_sig: self.static_key_signature.clone(),
-            extensions: (extensions != Extensions::default()).then_some(extensions),
-        }
-        .encode_to_vec()
     }
 }
 
@@ -125,19 +94,4 @@ impl VerifiedPeer {
     pub(crate) fn has_signed(&self, message: &[u8], signature: &[u8]) -> bool {
         verifies(&self.key, message, signature)
     }
-}
-
-/// As in libp2p-noise, a reported hash that does not parse is skipped.
-pub(crate) fn check_certhashes(reported: &Extensions, expected: &Certhashes) -> Result<(), Error> {
-    let reported = reported.webtransport_certhashes.iter();
-    let received = reported
-        .filter_map(|bytes| Multihash::read(bytes.as_slice()).ok())
-        .collect();
-    if expected.is_subset(&received) {
-        return Ok(());
-    }
-    Err(Error::UnknownWebTransportCerthashes(
-        expected.clone(),
-        received,
-    ))
 }

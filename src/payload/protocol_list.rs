@@ -3,11 +3,11 @@
 
 use libp2p_core::Endpoint;
 
+use super::{Extensions, LocalIdentity, VerifiedPeer};
 use crate::{
     crypto::hash::Hash,
     error::Error,
-    identity::{LocalIdentity, VerifiedPeer},
-    payload::Extensions,
+    protocol::{Negotiated, Protocol},
 };
 
 pub(crate) const MAX_PROTOCOL_IDS: usize = 32;
@@ -29,6 +29,30 @@ pub enum DowngradeCheck {
     Off,
 }
 
+impl DowngradeCheck {
+    /// A hybrid handshake was not downgraded, and so saves the signature.
+    pub(crate) fn sends_list(self, protocol: Protocol) -> bool {
+        self != Self::Off && protocol == Protocol::Classical
+    }
+
+    /// Returns the downgrade that `Warn` lets pass, if there is one.
+    pub(crate) fn apply(
+        self,
+        peer: &VerifiedPeer,
+        extensions: &Extensions,
+        offered: &[&'static str],
+        negotiated: Negotiated,
+    ) -> Result<Option<Error>, Error> {
+        if self == Self::Off {
+            return Ok(None);
+        }
+        match check(peer, extensions, offered, negotiated) {
+            Err(downgrade @ Error::Downgrade { .. }) if self == Self::Warn => Ok(Some(downgrade)),
+            checked => checked.map(|()| None),
+        }
+    }
+}
+
 /// What `transcript_sig` signs. The hash ties the list to this one handshake.
 pub(crate) fn signed_bytes(payload_hash: &Hash, ids: &[Vec<u8>]) -> Result<Vec<u8>, Error> {
     let mut bytes = [b"noise-libp2p-transcript:".as_slice(), payload_hash].concat();
@@ -41,7 +65,7 @@ pub(crate) fn signed_bytes(payload_hash: &Hash, ids: &[Vec<u8>]) -> Result<Vec<u
 }
 
 /// The two extension fields that state and sign this node's list.
-pub(crate) fn sign_list(
+pub(crate) fn sign(
     identity: &LocalIdentity,
     offered: &[&str],
     payload_hash: &Hash,
@@ -55,12 +79,11 @@ pub(crate) fn sign_list(
 }
 
 /// Fails with [`Error::Downgrade`] unless the two lists lead to `negotiated`.
-pub(crate) fn check(
+fn check(
     peer: &VerifiedPeer,
     extensions: &Extensions,
-    role: Endpoint,
     offered: &[&'static str],
-    negotiated: &'static str,
+    negotiated: Negotiated,
 ) -> Result<(), Error> {
     let Some(theirs) = verified_list(peer, extensions)? else {
         return Ok(());
@@ -68,16 +91,16 @@ pub(crate) fn check(
     // The dialer's order decides. The result is our own copy of the id, and so safe to print.
     let find_ours = |id: &Vec<u8>| offered.iter().find(|ours| ours.as_bytes() == id);
     let is_theirs = |ours: &&&str| theirs.iter().any(|id| ours.as_bytes() == id);
-    let expected = match role {
+    let expected = match negotiated.role {
         Endpoint::Dialer => offered.iter().find(is_theirs),
         Endpoint::Listener => theirs.iter().find_map(find_ours),
     };
-    if expected == Some(&negotiated) {
+    if expected == Some(&negotiated.id) {
         return Ok(());
     }
     Err(Error::Downgrade {
         peer: peer.id(),
-        negotiated,
+        negotiated: negotiated.id,
         expected: expected.copied(),
     })
 }

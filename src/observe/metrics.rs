@@ -10,11 +10,8 @@ use prometheus_client::{
     registry::{Registry, Unit},
 };
 
-use crate::{
-    error::Error,
-    observe::{HandshakeEvent, Outcome},
-    protocol::Protocol,
-};
+use super::{HandshakeEvent, Outcome};
+use crate::{error::Error, protocol::Protocol};
 
 /// No label comes from a peer, so the number of series is fixed.
 type Labels<const N: usize> = [(&'static str, &'static str); N];

@@ -1,0 +1,70 @@
+//! What an observer is told.
+
+use std::time::Duration;
+
+use libp2p_core::Endpoint;
+use libp2p_identity::PeerId;
+
+use crate::{
+    error::Error,
+    protocol::{Negotiated, Protocol},
+};
+
+/// How one handshake ended. See [`Config::with_observer`](crate::Config::with_observer).
+#[derive(Clone, Copy, Debug)]
+pub struct HandshakeEvent<'a> {
+    pub(super) negotiated: Negotiated,
+    pub(super) peer: Option<PeerId>,
+    pub(super) duration: Duration,
+    pub(super) outcome: Outcome<'a>,
+}
+
+/// The result in a [`HandshakeEvent`].
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Outcome<'a> {
+    /// The connection is secured. libp2p may still drop it, as when a dial reached another peer
+    /// than it asked for.
+    Established,
+    /// The connection is secured, but its negotiation was tampered with and
+    /// [`DowngradeCheck::Warn`](crate::DowngradeCheck::Warn) let it pass. Holds the
+    /// [`Error::Downgrade`] that `Enforce` would have failed with.
+    Downgraded(&'a Error),
+    /// The handshake failed.
+    Failed(&'a Error),
+    /// The handshake was dropped before it ended: it timed out, or its dial was cancelled.
+    Abandoned,
+}
+
+impl<'a> HandshakeEvent<'a> {
+    /// This node's part: the `Dialer` sends the first message. Where libp2p overrides the role, as
+    /// in hole punching, a node can be the `Listener` on a connection that it opened.
+    pub fn role(&self) -> Endpoint {
+        self.negotiated.role
+    }
+
+    /// The handshake that ran.
+    pub fn protocol(&self) -> Protocol {
+        self.negotiated.protocol
+    }
+
+    /// The id that it ran under, which tells aliases apart.
+    pub fn protocol_id(&self) -> &'static str {
+        self.negotiated.id
+    }
+
+    /// The peer, if the handshake got as far as verifying its identity.
+    pub fn peer(&self) -> Option<PeerId> {
+        self.peer
+    }
+
+    /// The time from the start of the handshake to its end, waits for the network included.
+    pub fn duration(&self) -> Duration {
+        self.duration
+    }
+
+    /// How the handshake ended.
+    pub fn outcome(&self) -> Outcome<'a> {
+        self.outcome
+    }
+}

@@ -5,20 +5,18 @@ use std::{collections::HashSet, fmt, sync::Arc};
 use libp2p_core::multihash::Multihash;
 use libp2p_identity::Keypair;
 
+#[cfg(feature = "ml-dsa")]
+use crate::key::MlDsaKey;
 use crate::{
-    crypto::{Backend, DhKeypair, Entropy, SelectedBackend, SystemEntropy},
+    crypto::{Entropy, SystemEntropy},
     error::Error,
-    observe::{HandshakeEvent, Observer},
-    payload::{
-        LocalIdentity,
-        certhashes::Certhashes,
-        protocol_list::{DowngradeCheck, MAX_PROTOCOL_IDS},
-    },
+    observe::HandshakeEvent,
+    payload::protocol_list::{DowngradeCheck, MAX_PROTOCOL_IDS},
+    peers::KnownPeers,
     policy::Policy,
-    protocol::{CLASSICAL_ID, HYBRID_ID},
+    protocol::{CLASSICAL_ID, HYBRID_ID, Protocol},
+    settings::Settings,
 };
-
-type StaticKey = <SelectedBackend as Backend>::DhKeypair;
 
 /// The security upgrade: give it to libp2p wherever `libp2p::noise::Config` goes.
 ///
@@ -51,24 +49,6 @@ pub struct Config {
     pub(crate) settings: Arc<Settings>,
 }
 
-#[derive(Clone)]
-pub(crate) struct Settings {
-    pub(crate) static_key: Arc<StaticKey>,
-    pub(crate) identity: Arc<LocalIdentity>,
-    policy: Policy,
-    hybrid_aliases: Vec<&'static str>,
-    pub(crate) prologue: Vec<u8>,
-    pub(crate) certhashes: Certhashes,
-    pub(crate) downgrade_check: DowngradeCheck,
-    pub(crate) observers: Arc<[Observer]>,
-}
-
-impl Settings {
-    pub(crate) fn offered_ids(&self) -> Vec<&'static str> {
-        self.policy.ids(&self.hybrid_aliases)
-    }
-}
-
 impl Config {
     /// Offers the hybrid protocol, then `/noise`: [`Policy::PreferHybrid`].
     ///
@@ -92,17 +72,7 @@ impl Config {
         identity: &Keypair,
         entropy: &mut impl Entropy,
     ) -> Result<Self, Error> {
-        let static_key = StaticKey::generate(entropy)?;
-        let settings = Arc::new(Settings {
-            identity: Arc::new(LocalIdentity::new(identity, static_key.public())?),
-            static_key: Arc::new(static_key),
-            policy: Policy::default(),
-            hybrid_aliases: Vec::new(),
-            prologue: Vec::new(),
-            certhashes: Certhashes::new(),
-            downgrade_check: DowngradeCheck::default(),
-            observers: Arc::default(),
-        });
+        let settings = Arc::new(Settings::new(identity, entropy)?);
         Ok(Self { settings })
     }
 
@@ -176,6 +146,7 @@ impl Config {
 
     /// Calls `observer` once for every handshake: when it succeeds, fails or is dropped. Observers
     /// add up, and run in the order given. They run on the connection's task, so keep them quick.
+    /// A panic in one is caught and logged, unless the program is built to abort on panics.
     ///
     /// ```
     /// use libp2p::identity::Keypair;
@@ -195,18 +166,67 @@ impl Config {
         self,
         observer: impl Fn(&HandshakeEvent<'_>) + Send + Sync + 'static,
     ) -> Self {
-        self.edit(|settings| {
-            let earlier = settings.observers.iter().cloned();
-            settings.observers = earlier.chain([Arc::new(observer) as Observer]).collect();
-        })
+        self.edit(|settings| settings.audience.add(Arc::new(observer)))
     }
 
-    /// Counts and times every handshake in `metrics`, beside any observers. Needs the feature
-    /// `metrics`.
+    /// Counts and times every handshake in `metrics`, beside any observers, and counts the open
+    /// connections. Needs the feature `metrics`.
     #[cfg(feature = "metrics")]
     #[must_use]
     pub fn with_metrics(self, metrics: crate::observe::Metrics) -> Self {
-        self.with_observer(move |event| metrics.record(event))
+        self.edit(|settings| settings.metrics.push(metrics.clone()))
+            .with_observer(move |event| metrics.record(event))
+    }
+
+    /// Holds each peer to its rule, as soon as its identity is verified. A dialer refuses before
+    /// it shows its own.
+    ///
+    /// This covers the handshakes of this crate only. To keep a peer from getting round its rule
+    /// by QUIC or TLS, and to close connections when a rule changes, add `Config::behaviour`.
+    #[must_use]
+    pub fn with_known_peers(self, peers: KnownPeers) -> Self {
+        self.edit(|settings| settings.known_peers = peers)
+    }
+
+    /// Co-signs each hybrid handshake with `key`, which adds about 5.3 kB to it. A peer that has
+    /// [pinned](crate::Rule::MlDsa) the key's fingerprint then authenticates this node with ML-DSA
+    /// too, and every other peer connects as before. Needs the feature `ml-dsa`.
+    ///
+    /// The co-signature is this project's own extension. It is experimental and unaudited.
+    #[cfg(feature = "ml-dsa")]
+    #[must_use]
+    pub fn with_ml_dsa_key(self, key: MlDsaKey) -> Self {
+        self.edit(|settings| settings.ml_dsa_key = Some(key))
+    }
+
+    /// Makes one upgrade of the hybrid ids and one of `/noise`, so that TLS can stand between
+    /// them. A peer that lacks hybrid but has post-quantum TLS then gets TLS. Both halves still
+    /// sign and check the whole list, so a forced `/noise` is refused.
+    ///
+    /// Put the halves in the order of the [`Policy`]: by default, hybrid first.
+    ///
+    /// ```
+    /// use libp2p::{SwarmBuilder, identity::Keypair, ping, tcp, tls, yamux};
+    /// use libp2p_noise_hfs::{Config, Error};
+    ///
+    /// let identity = Keypair::generate_ed25519();
+    /// let (hybrid, fallback) = Config::new(&identity)?.split();
+    /// let given = |config: Config| move |_: &Keypair| Ok::<_, Error>(config);
+    /// let swarm = SwarmBuilder::with_existing_identity(identity)
+    ///     .with_tokio()
+    ///     .with_tcp(
+    ///         tcp::Config::default(),
+    ///         (given(hybrid), (tls::Config::new, given(fallback))),
+    ///         yamux::Config::default,
+    ///     )?
+    ///     .with_behaviour(|_| ping::Behaviour::default())?
+    ///     .build();
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[must_use]
+    pub fn split(self) -> (Self, Self) {
+        let half = |protocol| self.clone().edit(|settings| settings.half = Some(protocol));
+        (half(Protocol::Hybrid), half(Protocol::Classical))
     }
 
     fn edit(mut self, change: impl FnOnce(&mut Settings)) -> Self {

@@ -2,12 +2,15 @@
 
 use std::{collections::HashSet, io};
 
-use libp2p_core::{multiaddr, multihash::Multihash};
+use libp2p_core::{Endpoint, multiaddr, multihash::Multihash};
 use libp2p_identity::{DecodingError, PeerId};
 
+#[cfg(feature = "ml-dsa")]
+use crate::fingerprint::Fingerprint;
 use crate::protocol::Protocol;
 
-/// Why a handshake or a stream failed. Every error is final for its connection.
+/// Why a handshake, a stream or the making of a key failed. Every error is final for its
+/// connection.
 ///
 /// An [`Output`](crate::Output) returns [`io::Error`]s. One that comes from the encryption
 /// rather than the socket has this type [inside](io::Error::get_ref).
@@ -19,18 +22,18 @@ pub enum Error {
     Io(#[from] io::Error),
 
     /// The peer closed or reset the connection before the handshake ended.
-    #[error(
-        "the peer closed the connection during the handshake: \
-         it refused this node, or does not speak the {protocol} protocol"
-    )]
+    #[error("the peer closed the connection during the handshake: {}", why_closed(*.role, *.protocol))]
     #[non_exhaustive]
     Closed {
         /// The handshake that was running.
         protocol: Protocol,
+        /// This node's part in it.
+        role: Endpoint,
     },
 
     /// The peer declined the id that this node proposed without waiting for an answer, as
-    /// `SwarmBuilder` does with a lone id.
+    /// `SwarmBuilder` does with a lone id. Under `Config::transport`, in either role: the two
+    /// share no id.
     #[error("the peer does not speak the {protocol} protocol")]
     #[non_exhaustive]
     Unsupported {
@@ -100,7 +103,15 @@ pub enum Error {
     /// The peer's identity key is malformed or of an unknown type, or this build lacks the libp2p
     /// feature for its type (`rsa`, `secp256k1`, `ecdsa`), which the message then names.
     #[error("the peer's identity key cannot be used: {0}")]
-    InvalidKey(DecodingError),
+    InvalidKey(#[from] DecodingError),
+
+    /// The peer's identity is an RSA key of a size that libp2p does not verify.
+    #[error("the peer's RSA identity key has {bits} bits, outside the range 2048 to 8192")]
+    #[non_exhaustive]
+    RsaKeySize {
+        /// The size of its modulus.
+        bits: usize,
+    },
 
     /// The peer's identity key did not sign its Noise static key.
     #[error("the peer's identity signature does not verify")]
@@ -135,6 +146,41 @@ pub enum Error {
         expected: Option<&'static str>,
     },
 
+    /// The peer does not meet its [`Rule`](crate::Rule).
+    #[error("{peer} is refused by its rule `{rule}`: {reason}")]
+    #[non_exhaustive]
+    Refused {
+        /// The peer. If it declined the hybrid protocol, it has not proved to be this one.
+        peer: Box<PeerId>,
+        /// Its rule, as text.
+        rule: String,
+        /// What it lacks.
+        reason: Refusal,
+    },
+
+    /// A dial of `Config::transport` reached another peer than the `/p2p/…` of its address.
+    #[error("the dial reached {obtained}, and not {expected}")]
+    #[non_exhaustive]
+    WrongPeer {
+        /// The peer in the address.
+        expected: Box<PeerId>,
+        /// The authenticated peer.
+        obtained: Box<PeerId>,
+    },
+
+    /// Under `Config::transport`, the peer has none of this node's muxers.
+    #[error("the peer has none of this node's stream muxers")]
+    NoCommonMuxer,
+
+    /// The text is not an ML-DSA-65 private key that this crate can use.
+    #[cfg(feature = "ml-dsa")]
+    #[error("the ML-DSA key cannot be read: {reason}")]
+    #[non_exhaustive]
+    InvalidKeyFile {
+        /// What is wrong with it.
+        reason: String,
+    },
+
     /// One direction of the stream has carried 2^64 - 1 frames.
     #[error("the connection has used all its nonces")]
     NonceExhausted,
@@ -150,12 +196,50 @@ pub enum Error {
     },
 }
 
+/// Why a peer does not meet its rule. See [`Error::Refused`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Refusal {
+    /// The handshake was `/noise`.
+    #[error("the connection is classical, not hybrid")]
+    NotHybrid,
+    /// The dialed address declined every hybrid id.
+    #[error("the peer does not speak the hybrid protocol")]
+    DeclinedHybrid,
+    /// The connection cannot be tied to a handshake of `Config::transport`, as over QUIC or TLS.
+    #[error("the connection cannot be tied to a hybrid handshake of this node's transport")]
+    UnknownSecurity,
+    /// The peer sent no co-signature.
+    #[cfg(feature = "ml-dsa")]
+    #[error("it showed no ML-DSA key")]
+    NoKey,
+    /// The peer's co-signature has the wrong length, or does not verify.
+    #[cfg(feature = "ml-dsa")]
+    #[error("its ML-DSA signature does not verify")]
+    BadSignature,
+    /// The peer co-signed with this key, which its rule does not name.
+    #[cfg(feature = "ml-dsa")]
+    #[error("it signed with another key, {0}")]
+    OtherKey(Fingerprint),
+}
+
 impl Error {
     /// For `map_err`: a failure of this node's own, met while trying to do `action`.
     pub(crate) fn local<E: ToString>(action: &'static str) -> impl FnOnce(E) -> Self {
         move |cause| Self::Local {
             action,
             reason: cause.to_string(),
+        }
+    }
+}
+
+fn why_closed(role: Endpoint, protocol: Protocol) -> String {
+    match role {
+        Endpoint::Dialer => {
+            format!("it refused this node, or does not speak the {protocol} protocol")
+        }
+        Endpoint::Listener => {
+            format!("it proposed the {protocol} protocol, then refused this node or gave up")
         }
     }
 }

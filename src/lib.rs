@@ -55,30 +55,49 @@
 mod config;
 mod crypto;
 mod error;
+#[cfg(feature = "ml-dsa")]
+mod fingerprint;
 mod frame;
 #[cfg(fuzzing)]
 pub mod fuzzing;
+#[cfg(feature = "ml-dsa")]
+mod key;
+mod names;
 mod noise;
 mod observe;
 mod payload;
+mod peers;
 mod policy;
 mod protocol;
+mod security;
+mod settings;
 mod stream;
+#[cfg(feature = "swarm")]
+mod swarm;
 #[cfg(test)]
 mod tests;
 mod upgrade;
+#[cfg(feature = "libp2p-0_56")]
+pub mod v0_56;
 
 #[cfg(feature = "metrics")]
 pub use self::observe::Metrics;
+#[cfg(feature = "swarm")]
+pub use self::swarm::{Behaviour, Event};
 pub use self::{
     config::Config,
-    error::Error,
+    error::{Error, Refusal},
+    names::ParseError,
     observe::{HandshakeEvent, Outcome},
     payload::protocol_list::DowngradeCheck,
+    peers::{KnownPeers, KnownPeersError, Rule},
     policy::Policy,
     protocol::Protocol,
+    security::Security,
     stream::Output,
 };
+#[cfg(feature = "ml-dsa")]
+pub use self::{fingerprint::Fingerprint, key::MlDsaKey};
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

@@ -2,11 +2,15 @@
 
 use std::iter::once;
 
-use crate::protocol::{CLASSICAL_ID, HYBRID_ID};
+use crate::{
+    names::named,
+    protocol::{CLASSICAL_ID, HYBRID_ID},
+};
 
 /// Which protocols a node offers. The dialer's order decides what runs.
 ///
-/// From the last variant to the first, these are the steps of a roll-out.
+/// From the last variant to the first, these are the steps of a roll-out. As text they are
+/// `require-hybrid`, `prefer-hybrid`, `accept-hybrid` and `classical-only`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Policy {
@@ -21,6 +25,14 @@ pub enum Policy {
     /// `/noise` only.
     ClassicalOnly,
 }
+
+named!(
+    Policy,
+    RequireHybrid = "require-hybrid",
+    PreferHybrid = "prefer-hybrid",
+    AcceptHybrid = "accept-hybrid",
+    ClassicalOnly = "classical-only"
+);
 
 impl Policy {
     pub(crate) fn ids(self, hybrid_aliases: &[&'static str]) -> Vec<&'static str> {

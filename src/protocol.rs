@@ -20,6 +20,14 @@ pub enum Protocol {
 }
 
 impl Protocol {
+    /// The libp2p protocol id: `/noise-mlkem768-hfs/0.2.0` or `/noise`.
+    pub const fn id(self) -> &'static str {
+        match self {
+            Self::Hybrid => HYBRID_ID,
+            Self::Classical => CLASSICAL_ID,
+        }
+    }
+
     /// Every id that a node offers, other than `/noise`, names the hybrid protocol.
     pub(crate) fn under(id: &str) -> Self {
         match id {

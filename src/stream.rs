@@ -1,5 +1,7 @@
 //! The encrypted stream that a handshake leaves.
 
+#[cfg(feature = "metrics")]
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::{
     fmt,
     io::{self, IoSlice},
@@ -18,6 +20,7 @@ use crate::{
     noise::Session,
     payload::VerifiedPeer,
     protocol::Protocol,
+    security::Security,
 };
 
 const MAX_PLAINTEXT_LEN: usize = MAX_BODY_LEN - TAG_LEN;
@@ -70,7 +73,7 @@ const MAX_EMPTY_FRAMES_PER_POLL: usize = 32;
 pub struct Output<T> {
     framed: Framed<T>,
     session: Session<SelectedBackend>,
-    protocol: Protocol,
+    security: Security,
     peer: PeerId,
     /// The part of the current frame's body that is decrypted and not yet read.
     plaintext: Range<usize>,
@@ -79,6 +82,8 @@ pub struct Output<T> {
     /// The task whose write waits for the socket. A bad frame has to wake it.
     waiting_writer: Option<Waker>,
     close: Close,
+    #[cfg(feature = "metrics")]
+    guard: Option<Box<dyn Send + Sync + UnwindSafe + RefUnwindSafe>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -93,26 +98,39 @@ impl<T> Output<T> {
     pub(crate) fn new(
         mut framed: Framed<T>,
         session: Session<SelectedBackend>,
-        protocol: Protocol,
+        security: Security,
         peer: &VerifiedPeer,
     ) -> Self {
         framed.release_received();
         Self {
             framed,
             session,
-            protocol,
+            security,
             peer: peer.id(),
             plaintext: 0..0,
             read_failure: None,
             write_failure: None,
             waiting_writer: None,
             close: Close::NotAsked,
+            #[cfg(feature = "metrics")]
+            guard: None,
         }
     }
 
     /// The handshake that made this connection.
     pub fn protocol(&self) -> Protocol {
-        self.protocol
+        self.security.protocol()
+    }
+
+    /// How this connection is secured.
+    pub fn security(&self) -> Security {
+        self.security
+    }
+
+    /// Keeps `guard` for as long as the connection lives.
+    #[cfg(feature = "metrics")]
+    pub(crate) fn keep(&mut self, guard: impl Send + Sync + UnwindSafe + RefUnwindSafe + 'static) {
+        self.guard = Some(Box::new(guard));
     }
 
     /// The Noise handshake hash: the same at both ends, and unique to this connection. Sign it to
@@ -125,7 +143,7 @@ impl<T> Output<T> {
 impl<T> fmt::Debug for Output<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Output")
-            .field("protocol", &self.protocol)
+            .field("protocol", &self.protocol())
             .field("peer", &self.peer)
             .finish_non_exhaustive()
     }

@@ -75,3 +75,45 @@ impl AeadKey for LessSafeKey {
             .map_err(|_| BadTag)
     }
 }
+
+#[cfg(feature = "ml-dsa")]
+mod dsa {
+    use aws_lc_rs::signature::{
+        KeyPair, ML_DSA_65, ML_DSA_65_SIGNING, PqdsaKeyPair, VerificationAlgorithm,
+    };
+
+    use crate::{
+        crypto::{
+            Entropy,
+            dsa::{DSA_SIGNATURE_LEN, Dsa, DsaPublicKey, DsaSignature},
+        },
+        error::Error,
+    };
+
+    impl Dsa for super::AwsLc {
+        type SigningKey = PqdsaKeyPair;
+
+        fn from_seed(seed: &[u8; 32]) -> Result<(PqdsaKeyPair, DsaPublicKey), Error> {
+            const ACTION: &str = "make an ML-DSA key";
+            let key =
+                PqdsaKeyPair::from_seed(&ML_DSA_65_SIGNING, seed).map_err(Error::local(ACTION))?;
+            let public = key.public_key().as_ref().try_into();
+            Ok((key, public.map_err(Error::local(ACTION))?))
+        }
+
+        fn sign(
+            key: &PqdsaKeyPair,
+            message: &[u8],
+            _: &mut impl Entropy,
+        ) -> Result<DsaSignature, Error> {
+            let mut signature = [0; DSA_SIGNATURE_LEN];
+            key.sign(message, &mut signature)
+                .map_err(Error::local("sign with its ML-DSA key"))?;
+            Ok(signature)
+        }
+
+        fn verify(key: &DsaPublicKey, message: &[u8], signature: &DsaSignature) -> bool {
+            ML_DSA_65.verify_sig(key, message, signature).is_ok()
+        }
+    }
+}

@@ -1,10 +1,9 @@
 //! ML-KEM-768 (FIPS 203), the same for both back ends.
 
 use ml_kem::{Decapsulate, DecapsulationKey768, Encapsulate, EncapsulationKey768, KeyExport};
-use rand_core::{Infallible, TryCryptoRng, TryRng, utils::next_word_via_fill};
 use zeroize::Zeroize;
 
-use super::{Entropy, Secret};
+use super::{Entropy, Secret, rng::with_rng};
 use crate::error::Error;
 
 pub(crate) const KEM_KEY_LEN: usize = 1184;
@@ -63,13 +62,10 @@ impl KemPublicKey {
         &self,
         entropy: &mut impl Entropy,
     ) -> Result<(KemCiphertext, Secret), Error> {
-        let mut rng = DeferredFailure {
-            entropy,
-            result: Ok(()),
-        };
-        let (ciphertext, shared) = self.0.encapsulate_with_rng(&mut rng);
-        let shared = into_secret(shared);
-        rng.result.map(|()| (ciphertext.into(), shared))
+        with_rng(entropy, |rng| {
+            let (ciphertext, shared) = self.0.encapsulate_with_rng(rng);
+            (ciphertext.into(), into_secret(shared))
+        })
     }
 }
 
@@ -77,48 +73,4 @@ fn into_secret(mut shared: ml_kem::SharedKey) -> Secret {
     let secret = Secret::new(shared.into());
     shared.zeroize();
     secret
-}
-
-/// `ml-kem` takes only a generator that cannot fail. This one keeps a failure for its owner, who
-/// then discards the output, so that it becomes an error and not a panic.
-struct DeferredFailure<'a, E> {
-    entropy: &'a mut E,
-    result: Result<(), Error>,
-}
-
-impl<E: Entropy> TryRng for DeferredFailure<'_, E> {
-    type Error = Infallible;
-
-    fn try_next_u32(&mut self) -> Result<u32, Infallible> {
-        next_word_via_fill(self)
-    }
-
-    fn try_next_u64(&mut self) -> Result<u64, Infallible> {
-        next_word_via_fill(self)
-    }
-
-    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
-        if self.result.is_ok() {
-            self.result = self.entropy.fill(bytes);
-        }
-        Ok(())
-    }
-}
-
-impl<E: Entropy> TryCryptoRng for DeferredFailure<'_, E> {}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::crypto::FixedEntropy;
-
-    /// Today's `ml-kem` draws only bytes, so no vector would notice a fault here.
-    #[test]
-    fn words_come_from_the_entropy_too() {
-        let mut rng = DeferredFailure {
-            entropy: &mut FixedEntropy(&[2, 0, 0, 0, 3, 0, 0, 0, 0, 0, 0, 0]),
-            result: Ok(()),
-        };
-        assert_eq!((rng.try_next_u32(), rng.try_next_u64()), (Ok(2), Ok(3)));
-    }
 }

@@ -6,11 +6,14 @@
     all(feature = "aws-lc-rs", not(target_arch = "wasm32"))
 ))]
 pub(crate) mod aws_lc;
+#[cfg(feature = "ml-dsa")]
+pub(crate) mod dsa;
 mod entropy;
 pub(crate) mod hash;
 pub(crate) mod kem;
 #[cfg(any(test, not(feature = "aws-lc-rs"), target_arch = "wasm32"))]
 pub(crate) mod pure_rust;
+mod rng;
 
 use zeroize::Zeroizing;
 

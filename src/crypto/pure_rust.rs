@@ -62,3 +62,44 @@ impl AeadKey for Box<ChaCha20Poly1305> {
             .map_err(|_| BadTag)
     }
 }
+
+#[cfg(feature = "ml-dsa")]
+mod dsa {
+    use ml_dsa::{MlDsa65, Signature, SigningKey, VerifyingKey};
+
+    use crate::{
+        crypto::{
+            Entropy,
+            dsa::{Dsa, DsaPublicKey, DsaSignature},
+            rng::with_rng,
+        },
+        error::Error,
+    };
+
+    impl Dsa for super::PureRust {
+        type SigningKey = SigningKey<MlDsa65>;
+
+        fn from_seed(seed: &[u8; 32]) -> Result<(Self::SigningKey, DsaPublicKey), Error> {
+            let key = SigningKey::<MlDsa65>::from_seed(seed.into());
+            let public = key.as_ref().encode().into();
+            Ok((key, public))
+        }
+
+        fn sign(
+            key: &Self::SigningKey,
+            message: &[u8],
+            entropy: &mut impl Entropy,
+        ) -> Result<DsaSignature, Error> {
+            let key = key.expanded_key();
+            let signature = with_rng(entropy, |rng| key.sign_randomized(message, &[], rng))?;
+            let signature = signature.map_err(Error::local("sign with its ML-DSA key"))?;
+            Ok(signature.encode().into())
+        }
+
+        fn verify(key: &DsaPublicKey, message: &[u8], signature: &DsaSignature) -> bool {
+            Signature::<MlDsa65>::decode(signature.into()).is_some_and(|signature| {
+                VerifyingKey::decode(key.into()).verify_with_context(message, &[], &signature)
+            })
+        }
+    }
+}

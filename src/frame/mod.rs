@@ -19,6 +19,24 @@ use crate::error::Error;
 const HEADER_LEN: usize = 2;
 pub(crate) const MAX_BODY_LEN: usize = u16::MAX as usize;
 
+/// Appends one frame to `out`, whose body `write` appends.
+#[cfg(feature = "swarm")]
+pub(crate) fn append_frame<R>(
+    out: &mut Vec<u8>,
+    write: impl FnOnce(&mut Vec<u8>) -> Result<R, Error>,
+) -> Result<R, Error> {
+    let mut body = Vec::new();
+    let written = write(&mut body)?;
+    out.extend(header(body.len())?);
+    out.extend(body);
+    Ok(written)
+}
+
+fn header(length: usize) -> Result<[u8; HEADER_LEN], Error> {
+    let length = u16::try_from(length).map_err(|_| Error::MessageTooLong { length })?;
+    Ok(length.to_be_bytes())
+}
+
 pub(crate) struct Framed<T> {
     socket: T,
     reader: FrameReader,

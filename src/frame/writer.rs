@@ -8,7 +8,7 @@ use std::{
 
 use futures::AsyncWrite;
 
-use super::{HEADER_LEN, MAX_BODY_LEN};
+use super::{HEADER_LEN, MAX_BODY_LEN, header};
 use crate::error::Error;
 
 /// Kept while idle. A write of 1 KiB with a muxer's header needs no allocation.
@@ -57,9 +57,8 @@ impl FrameWriter {
     ) -> Result<R, Error> {
         self.append(&[], 0);
         let completed = complete(&mut self.buffer, HEADER_LEN)?;
-        let length = self.unfinished_len();
-        let header = u16::try_from(length).map_err(|_| Error::MessageTooLong { length })?;
-        self.buffer[..HEADER_LEN].copy_from_slice(&header.to_be_bytes());
+        let header = header(self.unfinished_len())?;
+        self.buffer[..HEADER_LEN].copy_from_slice(&header);
         self.sent = Some(0);
         Ok(completed)
     }

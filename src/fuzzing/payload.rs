@@ -30,16 +30,17 @@ pub fn payload(input: &[u8]) {
         payload,
         payload_hash: PAYLOAD_HASH,
     };
-    let checked = VerifiedPeer::verify(&claim).and_then(|(peer, extensions)| {
-        let (role, offered) = (ROLES[usize::from(mode % 2)], Policy::PreferHybrid.ids(&[]));
-        let negotiation = DowngradeCheck::Enforce.apply(
-            &peer,
-            &extensions,
-            &offered,
-            Negotiated::new(role, CLASSICAL_ID),
-        );
-        negotiation.and(certhashes::check(&extensions, &certhashes()))
-    });
+    let checked =
+        VerifiedPeer::verify(&claim, &Default::default()).and_then(|(peer, extensions)| {
+            let (role, offered) = (ROLES[usize::from(mode % 2)], Policy::PreferHybrid.ids(&[]));
+            let negotiation = DowngradeCheck::Enforce.apply(
+                &peer,
+                &extensions,
+                &offered,
+                Negotiated::new(role, CLASSICAL_ID),
+            );
+            negotiation.and(certhashes::check(&extensions, &certhashes()))
+        });
     if let Err(error) = checked {
         assert!(!format!("{error} {error:?}").contains(char::is_control));
     }

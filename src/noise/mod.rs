@@ -9,4 +9,6 @@ mod symmetric;
 
 #[cfg(test)]
 pub(crate) use self::cipher::CipherState;
-pub(crate) use self::handshake::{Claim, Session, read_a, write_a};
+pub(crate) use self::handshake::{
+    AwaitingB, AwaitingC, Claim, SendingB, SendingC, Session, read_a, write_a,
+};

@@ -8,6 +8,7 @@ use libp2p_identity::PeerId;
 use crate::{
     error::Error,
     protocol::{Negotiated, Protocol},
+    security::Security,
 };
 
 /// How one handshake ended. See [`Config::with_observer`](crate::Config::with_observer).
@@ -15,6 +16,7 @@ use crate::{
 pub struct HandshakeEvent<'a> {
     pub(super) negotiated: Negotiated,
     pub(super) peer: Option<PeerId>,
+    pub(super) security: Option<Security>,
     pub(super) duration: Duration,
     pub(super) outcome: Outcome<'a>,
 }
@@ -56,6 +58,12 @@ impl<'a> HandshakeEvent<'a> {
     /// The peer, if the handshake got as far as verifying its identity.
     pub fn peer(&self) -> Option<PeerId> {
         self.peer
+    }
+
+    /// How the connection is secured, if the peer was verified and met its rule. A later step may
+    /// still have failed, so look at the [outcome](Self::outcome) too.
+    pub fn security(&self) -> Option<Security> {
+        self.security
     }
 
     /// The time from the start of the handshake to its end, waits for the network included.

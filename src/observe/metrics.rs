@@ -5,13 +5,14 @@ use prometheus_client::{
     metrics::{
         counter::Counter,
         family::Family,
+        gauge::Gauge,
         histogram::{Histogram, exponential_buckets},
     },
     registry::{Registry, Unit},
 };
 
 use super::{HandshakeEvent, Outcome};
-use crate::{error::Error, protocol::Protocol};
+use crate::{error::Error, protocol::Protocol, security::Security};
 
 /// No label comes from a peer, so the number of series is fixed.
 type Labels<const N: usize> = [(&'static str, &'static str); N];
@@ -19,31 +20,35 @@ type Labels<const N: usize> = [(&'static str, &'static str); N];
 const ESTABLISHED: &str = "established";
 const DOWNGRADE_ACCEPTED: &str = "downgrade_accepted";
 const DOWNGRADE_REFUSED: &str = "downgrade_refused";
+const RULE_REFUSED: &str = "rule_refused";
 const UNSUPPORTED: &str = "unsupported";
 const CLOSED: &str = "closed";
 const FAILED: &str = "failed";
 const ABANDONED: &str = "abandoned";
-const OUTCOMES: [&str; 7] = [
+const OUTCOMES: [&str; 8] = [
     ESTABLISHED,
     DOWNGRADE_ACCEPTED,
     DOWNGRADE_REFUSED,
+    RULE_REFUSED,
     UNSUPPORTED,
     CLOSED,
     FAILED,
     ABANDONED,
 ];
 
-/// Handshake counters and durations, for the registry that holds libp2p's own metrics.
+/// Live connections, handshakes and their durations, for the registry that holds libp2p's own metrics.
 /// Needs the feature `metrics`.
 ///
 /// | Metric | Labels |
 /// |---|---|
+/// | `libp2p_noise_hfs_connections`, those that are open | `protocol`, `pinned` |
 /// | `libp2p_noise_hfs_handshakes_total` | `role`, `protocol`, `outcome` |
-/// | `libp2p_noise_hfs_handshake_duration_seconds`, of those that gave a connection | `role`, `protocol` |
+/// | `libp2p_noise_hfs_handshake_duration_seconds`, of those that succeeded | `role`, `protocol` |
 ///
-/// `role` is `dialer` or `listener`, and `protocol` is `hybrid` or `classical`. `outcome` is
-/// `established`, `downgrade_accepted`, `downgrade_refused`, `unsupported`, `closed`, `failed` or
-/// `abandoned`. Every series exists from the start, so an alert sees the first increase.
+/// `role` is `dialer` or `listener`, `protocol` is `hybrid` or `classical`, and `pinned` is `true`
+/// or `false`, as [`Security::is_pinned`] says. `outcome` is `established`, `downgrade_accepted`,
+/// `downgrade_refused`, `rule_refused`, `unsupported`, `closed`, `failed` or `abandoned`. Every
+/// series exists from the start, so an alert sees the first increase.
 ///
 /// Clones share their series: make one `Metrics` per registry and give it to every `Config`.
 ///
@@ -58,6 +63,7 @@ const OUTCOMES: [&str; 7] = [
 /// ```
 #[derive(Clone, Debug)]
 pub struct Metrics {
+    connections: Family<Labels<2>, Gauge>,
     handshakes: Family<Labels<3>, Counter>,
     durations: Family<Labels<2>, Histogram>,
 }
@@ -66,6 +72,7 @@ impl Metrics {
     /// Registers the metrics.
     pub fn new(registry: &mut Registry) -> Self {
         let metrics = Self {
+            connections: Family::default(),
             handshakes: Family::default(),
             // 0.5 ms to 16 s: from loopback to beyond libp2p's default timeout.
             durations: Family::new_with_constructor(|| {
@@ -80,8 +87,16 @@ impl Metrics {
                 }
             }
         }
+        metrics.gauge(Protocol::Classical, false);
+        metrics.gauge(Protocol::Hybrid, false);
+        metrics.gauge(Protocol::Hybrid, true);
 
         let registry = registry.sub_registry_with_prefix("libp2p_noise_hfs");
+        registry.register(
+            "connections",
+            "Noise connections that are open",
+            metrics.connections.clone(),
+        );
         registry.register(
             "handshakes",
             "Noise handshakes that ended, by outcome",
@@ -89,7 +104,7 @@ impl Metrics {
         );
         registry.register_with_unit(
             "handshake_duration",
-            "Duration of the Noise handshakes that gave a connection",
+            "Duration of the Noise handshakes that succeeded",
             Unit::Seconds,
             metrics.durations.clone(),
         );
@@ -101,6 +116,7 @@ impl Metrics {
             Outcome::Established => ESTABLISHED,
             Outcome::Downgraded(_) => DOWNGRADE_ACCEPTED,
             Outcome::Failed(Error::Downgrade { .. }) => DOWNGRADE_REFUSED,
+            Outcome::Failed(Error::Refused { .. }) => RULE_REFUSED,
             Outcome::Failed(Error::Unsupported { .. }) => UNSUPPORTED,
             Outcome::Failed(Error::Closed { .. }) => CLOSED,
             Outcome::Failed(_) => FAILED,
@@ -113,6 +129,19 @@ impl Metrics {
         }
     }
 
+    /// Counts a connection until the result is dropped.
+    pub(crate) fn count_open(&self, security: Security) -> OpenConnection {
+        let gauge = self.gauge(security.protocol(), security.is_pinned());
+        gauge.inc();
+        OpenConnection(gauge)
+    }
+
+    fn gauge(&self, protocol: Protocol, is_pinned: bool) -> Gauge {
+        let pinned = if is_pinned { "true" } else { "false" };
+        self.connections
+            .get_or_create_owned(&[("protocol", protocol.label()), ("pinned", pinned)])
+    }
+
     fn counter(&self, role: Endpoint, protocol: Protocol, outcome: &'static str) -> Counter {
         let [role, protocol] = labels(role, protocol);
         self.handshakes
@@ -121,6 +150,14 @@ impl Metrics {
 
     fn histogram(&self, role: Endpoint, protocol: Protocol) -> Histogram {
         self.durations.get_or_create_owned(&labels(role, protocol))
+    }
+}
+
+pub(crate) struct OpenConnection(Gauge);
+
+impl Drop for OpenConnection {
+    fn drop(&mut self) {
+        self.0.dec();
     }
 }
 

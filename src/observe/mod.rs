@@ -9,4 +9,4 @@ mod report;
 pub use self::event::{HandshakeEvent, Outcome};
 #[cfg(feature = "metrics")]
 pub use self::metrics::Metrics;
-pub(crate) use self::report::{Observer, Report};
+pub(crate) use self::report::{Audience, Report};

@@ -1,32 +1,60 @@
 //! Tells the log and the user's observers how each handshake ended.
 
-use std::sync::Arc;
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+};
 
 use libp2p_identity::PeerId;
 use web_time::Instant;
 
-use super::{HandshakeEvent, Outcome, log::log};
-use crate::{error::Error, protocol::Negotiated};
+use super::{HandshakeEvent, Outcome, log::Log};
+use crate::{error::Error, protocol::Negotiated, security::Security};
 
 pub(crate) type Observer = Arc<dyn Fn(&HandshakeEvent<'_>) + Send + Sync>;
+
+/// Everyone who hears of a node's handshakes.
+#[derive(Clone, Default)]
+pub(crate) struct Audience {
+    log: Arc<Log>,
+    observers: Arc<[Observer]>,
+}
+
+impl Audience {
+    pub(crate) fn add(&mut self, observer: Observer) {
+        self.observers = self.observers.iter().cloned().chain([observer]).collect();
+    }
+
+    fn tell(&self, event: &HandshakeEvent<'_>) {
+        self.log.event(event);
+        for observer in self.observers.iter() {
+            // A panic would take the connection's task with it, which libp2p never notices.
+            if catch_unwind(AssertUnwindSafe(|| observer(event))).is_err() {
+                self.log.observer_panicked();
+            }
+        }
+    }
+}
 
 /// A running handshake. It reports when it is dropped, so one that times out is reported too.
 pub(crate) struct Report {
     negotiated: Negotiated,
-    observers: Arc<[Observer]>,
+    audience: Audience,
     started: Instant,
     peer: Option<PeerId>,
+    security: Option<Security>,
     tolerated_downgrade: Option<Error>,
     reported: bool,
 }
 
 impl Report {
-    pub(crate) fn start(negotiated: Negotiated, observers: Arc<[Observer]>) -> Self {
+    pub(crate) fn start(negotiated: Negotiated, audience: Audience) -> Self {
         Self {
             negotiated,
-            observers,
+            audience,
             started: Instant::now(),
             peer: None,
+            security: None,
             tolerated_downgrade: None,
             reported: false,
         }
@@ -36,9 +64,15 @@ impl Report {
         self.peer = Some(peer);
     }
 
+    pub(crate) fn admit(&mut self, security: Security) {
+        self.security = Some(security);
+    }
+
     /// Warns at once, since the handshake may yet fail for another reason.
     pub(crate) fn tolerate(&mut self, downgrade: Error) {
-        tracing::warn!(role = ?self.negotiated.role, error = %downgrade, "downgrade accepted");
+        self.audience
+            .log
+            .downgrade_accepted(self.negotiated, &downgrade);
         self.tolerated_downgrade = Some(downgrade);
     }
 
@@ -51,15 +85,20 @@ impl Report {
         });
     }
 
+    /// Reports nothing, because another attempt takes this one's place.
+    #[cfg(feature = "swarm")]
+    pub(crate) fn withdraw(mut self) {
+        self.reported = true;
+    }
+
     fn emit(&self, outcome: Outcome<'_>) {
-        let event = HandshakeEvent {
+        self.audience.tell(&HandshakeEvent {
             negotiated: self.negotiated,
             peer: self.peer,
+            security: self.security,
             duration: self.started.elapsed(),
             outcome,
-        };
-        log(&event);
-        self.observers.iter().for_each(|observer| observer(&event));
+        });
     }
 }
 

@@ -1,9 +1,10 @@
 //! Ties a Noise static key to a libp2p identity: ours by signing, the peer's by verifying.
 
-use libp2p_identity::{Keypair, PeerId, PublicKey};
+use libp2p_identity::{KeyType, Keypair, PeerId, PublicKey};
 use prost::Message;
+use web_time::Instant;
 
-use super::{Extensions, Payload};
+use super::{Extensions, Payload, SignatureCache, SigningBudget, rsa};
 use crate::{
     crypto::{Backend, DhPublicKey, SelectedBackend, hash::Hash},
     error::Error,
@@ -25,6 +26,7 @@ pub(crate) struct LocalIdentity {
     keypair: Keypair,
     pub(super) encoded_key: Vec<u8>,
     pub(super) static_key_signature: Vec<u8>,
+    budget: Option<SigningBudget>,
 }
 
 impl LocalIdentity {
@@ -33,6 +35,7 @@ impl LocalIdentity {
             keypair: keypair.clone(),
             encoded_key: keypair.public().encode_protobuf(),
             static_key_signature: Vec::new(),
+            budget: (keypair.key_type() == KeyType::RSA).then(SigningBudget::default),
         };
         identity.static_key_signature = identity.sign(&signed_bytes(static_key))?;
         Ok(identity)
@@ -40,6 +43,11 @@ impl LocalIdentity {
 
     pub(crate) fn peer_id(&self) -> PeerId {
         self.keypair.public().to_peer_id()
+    }
+
+    /// Whether to make a signature that a peer has asked for without proving anything.
+    pub(crate) fn can_afford_to_sign(&self) -> bool {
+        (self.budget.as_ref()).is_none_or(|budget| budget.try_spend(Instant::now()))
     }
 
     pub(crate) fn sign(&self, message: &[u8]) -> Result<Vec<u8>, Error> {
@@ -51,6 +59,9 @@ impl LocalIdentity {
 /// A peer whose identity key signed the static key that it used. Only `verify` makes one.
 pub(crate) struct VerifiedPeer {
     key: PublicKey,
+    /// As it was sent.
+    #[cfg(feature = "ml-dsa")]
+    pub(super) encoded_key: Vec<u8>,
     id: PeerId,
     payload_hash: Hash,
 }
@@ -58,25 +69,32 @@ pub(crate) struct VerifiedPeer {
 impl VerifiedPeer {
     /// The extensions come apart from the peer, to be dropped once they are checked: decoded, they
     /// can take twelve times the bytes that were sent.
-    pub(crate) fn verify(claim: &Claim<'_>) -> Result<(Self, Extensions), Error> {
+    pub(crate) fn verify(
+        claim: &Claim<'_>,
+        cache: &SignatureCache,
+    ) -> Result<(Self, Extensions), Error> {
         let invalid = |reason: String| Error::InvalidPayload { reason };
         let payload = Payload::decode(claim.payload).map_err(|cause| invalid(cause.to_string()))?;
         // libp2p would read an empty key as an RSA key, and blame that.
         if payload.identity_key.is_empty() {
             return Err(invalid("it has no identity key".into()));
         }
-        let key =
-            PublicKey::try_decode_protobuf(&payload.identity_key).map_err(Error::InvalidKey)?;
-        if !verifies(
-            &key,
-            &signed_bytes(&claim.static_key),
-            &payload.identity_sig,
-        ) {
-            return Err(Error::BadSignature);
+        let key = PublicKey::try_decode_protobuf(&payload.identity_key)?;
+        let (static_key, signature) = (&claim.static_key, &payload.identity_sig);
+        let verify = || verifies(&key, &signed_bytes(static_key), signature);
+        if !cache.verifies([&payload.identity_key, static_key, signature], verify) {
+            return Err(match key.key_type() {
+                KeyType::RSA => {
+                    rsa::size_error(&payload.identity_key).unwrap_or(Error::BadSignature)
+                }
+                _ => Error::BadSignature,
+            });
         }
         let peer = Self {
             id: key.to_peer_id(),
             key,
+            #[cfg(feature = "ml-dsa")]
+            encoded_key: payload.identity_key,
             payload_hash: claim.payload_hash,
         };
         Ok((peer, payload.extensions.unwrap_or_default()))

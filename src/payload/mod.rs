@@ -1,15 +1,23 @@
 //! What messages B and C carry: the protobuf, and a file for each thing that it proves.
 
 pub(crate) mod certhashes;
+#[cfg(feature = "ml-dsa")]
+pub(crate) mod co_signature;
 mod identity;
+pub(crate) mod muxers;
 mod protobuf;
 pub(crate) mod protocol_list;
+mod rsa;
+mod signature_cache;
 
+use libp2p_core::Endpoint;
 use prost::Message;
 
 pub(crate) use self::{
     identity::{LocalIdentity, VerifiedPeer},
     protobuf::{Extensions, Payload},
+    rsa::SigningBudget,
+    signature_cache::SignatureCache,
 };
 
 /// The payload of message B, which goes to anyone who asks.
@@ -29,4 +37,19 @@ pub(crate) fn of_dialer(
     extensions: Extensions,
 ) -> Vec<u8> {
     of_listener(identity, extensions)
+}
+
+pub(crate) fn encode_ids(ids: &[impl AsRef<str>]) -> Vec<Vec<u8>> {
+    ids.iter().map(|id| id.as_ref().into()).collect()
+}
+
+/// The place in `ours` of the first of the dialer's ids that the listener has too.
+fn first_in_common(ours: &[impl AsRef<str>], theirs: &[Vec<u8>], role: Endpoint) -> Option<usize> {
+    let ours = || ours.iter().map(|id| id.as_ref().as_bytes());
+    match role {
+        Endpoint::Dialer => ours().position(|id| theirs.iter().any(|their| their == id)),
+        Endpoint::Listener => theirs
+            .iter()
+            .find_map(|their| ours().position(|id| id == their)),
+    }
 }

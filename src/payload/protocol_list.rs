@@ -1,12 +1,11 @@
 //! multistream-select is plaintext, so anyone on the path can steer it. Here each peer signs the
 //! ids that it offers, and the other works out what an honest negotiation would have picked.
 
-use libp2p_core::Endpoint;
-
-use super::{Extensions, LocalIdentity, VerifiedPeer};
+use super::{Extensions, LocalIdentity, VerifiedPeer, encode_ids, first_in_common};
 use crate::{
     crypto::hash::Hash,
     error::Error,
+    names::named,
     protocol::{Negotiated, Protocol},
 };
 
@@ -16,6 +15,8 @@ pub(crate) const MAX_PROTOCOL_IDS: usize = 32;
 ///
 /// The check works only when both peers send their signed lists. A peer that sends none, such as
 /// libp2p-noise, is always accepted.
+///
+/// As text the variants are `enforce`, `warn` and `off`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum DowngradeCheck {
@@ -23,11 +24,20 @@ pub enum DowngradeCheck {
     #[default]
     Enforce,
     /// Log a warning, report [`Outcome::Downgraded`](crate::Outcome::Downgraded) and keep the
-    /// connection. A list that is malformed or badly signed is still refused.
+    /// connection. A list that is malformed or badly signed is still refused. So is a downgrade
+    /// that the dialer had no chance to see, because a busy listener with an RSA identity left its
+    /// own list out.
     Warn,
     /// Neither send a list nor look at the peer's.
     Off,
 }
+
+named!(
+    DowngradeCheck,
+    Enforce = "enforce",
+    Warn = "warn",
+    Off = "off"
+);
 
 impl DowngradeCheck {
     /// A hybrid handshake was not downgraded, and so saves the signature.
@@ -70,7 +80,7 @@ pub(crate) fn sign(
     offered: &[&str],
     payload_hash: &Hash,
 ) -> Result<Extensions, Error> {
-    let ids: Vec<_> = offered.iter().map(|id| id.as_bytes().to_vec()).collect();
+    let ids = encode_ids(offered);
     Ok(Extensions {
         transcript_sig: identity.sign(&signed_bytes(payload_hash, &ids)?)?,
         security_protocols: ids,
@@ -88,20 +98,15 @@ fn check(
     let Some(theirs) = verified_list(peer, extensions)? else {
         return Ok(());
     };
-    // The dialer's order decides. The result is our own copy of the id, and so safe to print.
-    let find_ours = |id: &Vec<u8>| offered.iter().find(|ours| ours.as_bytes() == id);
-    let is_theirs = |ours: &&&str| theirs.iter().any(|id| ours.as_bytes() == id);
-    let expected = match negotiated.role {
-        Endpoint::Dialer => offered.iter().find(is_theirs),
-        Endpoint::Listener => theirs.iter().find_map(find_ours),
-    };
-    if expected == Some(&negotiated.id) {
+    // Our own copy of the id, and so safe to print.
+    let expected = first_in_common(offered, theirs, negotiated.role).map(|place| offered[place]);
+    if expected == Some(negotiated.id) {
         return Ok(());
     }
     Err(Error::Downgrade {
         peer: peer.id(),
         negotiated: negotiated.id,
-        expected: expected.copied(),
+        expected,
     })
 }
 
@@ -113,9 +118,8 @@ fn verified_list<'a>(
     let ids = &extensions.security_protocols;
     let signature = &extensions.transcript_sig;
     let reason = match (ids.len(), signature.len()) {
-        (0, 0) => return Ok(None),
-        (0, _) => "a signature came without a list",
-        (_, 0) => "it has no signature",
+        // The two numbers are unregistered, so one of them alone may mean something else.
+        (0, _) | (_, 0) => return Ok(None),
         (count, _) if count > MAX_PROTOCOL_IDS => "it has more than 32 ids",
         _ if peer.has_signed(&signed_bytes(peer.payload_hash(), ids)?, signature) => {
             return Ok(Some(ids));

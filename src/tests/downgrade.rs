@@ -139,14 +139,29 @@ fn a_peer_that_sends_neither_field_is_accepted() {
 }
 
 #[test]
-fn one_field_alone_or_a_bad_signature_is_refused_even_under_warn() {
+fn one_field_alone_is_skipped() {
+    let omissions: [fn(&mut Extensions); 2] = [
+        |list| list.transcript_sig.clear(),
+        |list| list.security_protocols.clear(),
+    ];
+    for side in SIDES {
+        for omit in omissions {
+            let meeting = meet_edited(new_config(), side, |payload, identity, hash| {
+                omit(
+                    payload
+                        .extensions
+                        .insert(signed_list(identity, hash, &["/other"])),
+                );
+            });
+            meeting.ours.unwrap();
+        }
+    }
+}
+
+#[test]
+fn a_bad_signature_is_refused_even_under_warn() {
     type Forgery = fn(&mut Extensions, &Keypair, &Hash);
-    let forgeries: [(Forgery, &str); 5] = [
-        (|list, _, _| list.transcript_sig.clear(), "no signature"),
-        (
-            |list, _, _| list.security_protocols.clear(),
-            "without a list",
-        ),
+    let forgeries: [(Forgery, &str); 3] = [
         (
             |list, _, _| list.security_protocols.push("/x".into()),
             "does not verify",

@@ -20,7 +20,7 @@ use super::support::{
     task::{run, try_run},
 };
 use crate::{
-    Error, Output, Protocol,
+    Error, Output, Protocol, Security,
     frame::Framed,
     noise::{CipherState, Claim},
     payload::VerifiedPeer,
@@ -353,9 +353,14 @@ fn a_stream_that_has_used_its_nonces_fails() {
         payload: &payload,
         payload_hash: [0; 32],
     };
-    let (peer, _) = VerifiedPeer::verify(&claim).unwrap();
+    let (peer, _) = VerifiedPeer::verify(&claim, &Default::default()).unwrap();
     let (socket, control) = socket_with(&[]);
-    let mut io = Output::new(Framed::new(socket), session, Protocol::Hybrid, &peer);
+    let mut io = Output::new(
+        Framed::new(socket),
+        session,
+        Security::new(Protocol::Hybrid),
+        &peer,
+    );
 
     send(&mut io, b"last").unwrap();
     let error = send(&mut io, b"one more").unwrap_err();

@@ -123,12 +123,16 @@ fn a_peer_that_closes_or_resets_is_told_apart_from_a_failing_socket() {
             let (socket, control) = socket_with(received);
             control.end_inbox();
             let error = run(side.upgrade(new_config(), socket)).unwrap_err();
-            assert!(matches!(error, Error::Closed { protocol: p } if p == protocol));
             assert!(
-                error
-                    .to_string()
-                    .ends_with(&format!("does not speak the {protocol} protocol"))
+                matches!(error, Error::Closed { protocol: p, role } if p == protocol && role == side.0)
             );
+            let cause = match side.0 {
+                Endpoint::Dialer => format!("or does not speak the {protocol} protocol"),
+                Endpoint::Listener => format!(
+                    "it proposed the {protocol} protocol, then refused this node or gave up"
+                ),
+            };
+            assert!(error.to_string().ends_with(&cause), "{error}");
         }
 
         let failing = |kind| {

@@ -1,14 +1,14 @@
 //! `Cargo.lock`, for the reports that say what they were made with.
 
-pub struct Package {
-    pub name: &'static str,
-    pub version: &'static str,
+pub(crate) struct Package {
+    pub(crate) name: &'static str,
+    pub(crate) version: &'static str,
     #[allow(dead_code, reason = "the benchmark has no use for it")]
-    pub checksum: Option<&'static str>,
+    pub(crate) checksum: Option<&'static str>,
 }
 
 /// Every locked version of the crates `names`, the oldest first.
-pub fn locked(names: &[&str]) -> Vec<Package> {
+pub(crate) fn locked(names: &[&str]) -> Vec<Package> {
     let lock = include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.lock"));
     let parse = |package: &'static str| {
         let field = |key| {

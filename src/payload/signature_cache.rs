@@ -1,0 +1,38 @@
+//! A peer that keeps its static key sends the same identity signature every time.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use hashlink::LruCache;
+
+use crate::crypto::hash::{Hash, sha256};
+
+/// The triples of identity key, static key and signature that verified most recently.
+pub(crate) struct SignatureCache(Mutex<LruCache<Hash, ()>>);
+
+impl Default for SignatureCache {
+    fn default() -> Self {
+        Self(Mutex::new(LruCache::new(Self::CAPACITY)))
+    }
+}
+
+impl SignatureCache {
+    pub(crate) const CAPACITY: usize = 3072;
+
+    /// Runs `verify`, unless it has succeeded for this very triple before.
+    pub(crate) fn verifies(&self, triple: [&[u8]; 3], verify: impl FnOnce() -> bool) -> bool {
+        // Each part is hashed by itself, so that no byte can move from one to the next.
+        let digest = sha256(&[triple.map(|part| sha256(&[part])).as_flattened()]);
+        if self.lock().get(&digest).is_some() {
+            return true;
+        }
+        let is_valid = verify();
+        if is_valid {
+            self.lock().insert(digest, ());
+        }
+        is_valid
+    }
+
+    fn lock(&self) -> MutexGuard<'_, LruCache<Hash, ()>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

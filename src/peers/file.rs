@@ -1,0 +1,177 @@
+//! The known-peers file, version 1. `docs/known-peers.md` has the format.
+
+use std::{
+    collections::HashMap,
+    fmt,
+    fs::File,
+    io::{self, Read},
+    path::{Path, PathBuf},
+};
+
+use libp2p_identity::PeerId;
+
+use super::{Rule, line};
+
+const MAX_FILE_LEN: u64 = 32 << 20;
+const TOO_LARGE: &str = "it has over 32 MiB";
+const MAX_FAULTS: usize = 100_000;
+
+/// Whatever an editor may show as a line end, so that no rule hides in the comment above it.
+const LINE_ENDS: [char; 7] = ['\n', '\r', '\x0b', '\x0c', '\u{85}', '\u{2028}', '\u{2029}'];
+
+#[derive(Clone, Default)]
+pub(super) struct Rules {
+    pub(super) peers: HashMap<PeerId, Rule>,
+    pub(super) default: Option<Rule>,
+}
+
+/// Why rules were not accepted. It displays the first fault, and how many more there are.
+#[derive(thiserror::Error)]
+pub struct KnownPeersError {
+    path: Option<PathBuf>,
+    faults: Vec<String>,
+    source: Option<io::Error>,
+}
+
+impl KnownPeersError {
+    pub(super) fn new(fault: impl ToString) -> Self {
+        Self {
+            path: None,
+            faults: vec![fault.to_string()],
+            source: None,
+        }
+    }
+
+    /// Every fault. That of a line reads `line 7: ` and the cause.
+    pub fn faults(&self) -> impl Iterator<Item = String> + '_ {
+        self.faults.iter().cloned()
+    }
+}
+
+impl From<io::Error> for KnownPeersError {
+    fn from(cause: io::Error) -> Self {
+        let error = Self::new(&cause);
+        Self {
+            source: Some(cause),
+            ..error
+        }
+    }
+}
+
+impl fmt::Display for KnownPeersError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(path) = &self.path {
+            write!(f, "{}: ", path.display())?;
+        }
+        match &self.faults[..] {
+            [first, more @ ..] if !more.is_empty() => {
+                write!(f, "{first} (and {} more)", more.len())
+            }
+            faults => f.write_str(&faults.concat()),
+        }
+    }
+}
+
+/// As `Display`, since `main` prints this form, and the faults may be many.
+impl fmt::Debug for KnownPeersError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "KnownPeersError({self})")
+    }
+}
+
+pub(super) fn load(path: &Path) -> Result<Rules, KnownPeersError> {
+    read(path).map_err(|error| KnownPeersError {
+        path: Some(path.into()),
+        ..error
+    })
+}
+
+fn read(path: &Path) -> Result<Rules, KnownPeersError> {
+    let (file, mut bytes) = (File::open(path)?, Vec::new());
+    // A pipe has no length to ask for, so the read has a limit too.
+    if file.metadata()?.len() > MAX_FILE_LEN
+        || file.take(MAX_FILE_LEN + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_LEN
+    {
+        return Err(KnownPeersError::new(TOO_LARGE));
+    }
+    parse(&encoding_rs::UTF_8.decode(&bytes).0)
+}
+
+pub(super) fn parse(text: &str) -> Result<Rules, KnownPeersError> {
+    let (mut rules, mut faults) = (Rules::default(), Vec::new());
+    for (number, line) in (1..).zip(text.replace("\r\n", "\n").split(LINE_ENDS)) {
+        if let Err(cause) = add(&mut rules, line) {
+            faults.push(format!("line {number}: {cause}"));
+        }
+        if faults.len() == MAX_FAULTS {
+            faults.push(format!("line {number}: too many faults to read on"));
+            break;
+        }
+    }
+    #[cfg(feature = "ml-dsa")]
+    for rule in rules.peers.values_mut() {
+        if let Rule::MlDsa(pinned) = rule {
+            let mut seen = std::collections::HashSet::new();
+            pinned.retain(|fingerprint| seen.insert(*fingerprint));
+        }
+    }
+    if faults.is_empty() {
+        return Ok(rules);
+    }
+    Err(KnownPeersError {
+        path: None,
+        faults,
+        source: None,
+    })
+}
+
+pub(super) fn write(rules: &Rules, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+    let mut lines = Vec::from_iter(
+        rules
+            .peers
+            .iter()
+            .map(|(peer, rule)| (peer.to_string(), rule)),
+    );
+    lines.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+    lines.extend(rules.default.iter().map(|rule| ("*".into(), rule)));
+    for (who, rule) in lines {
+        for word in rule.words() {
+            writeln!(out, "{who} {word}")?;
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn check_default(rule: &Rule) -> Result<(), &'static str> {
+    if matches!(rule, Rule::Any | Rule::Hybrid) {
+        return Ok(());
+    }
+    Err("`*` cannot have a fingerprint, since a key belongs to one peer")
+}
+
+/// Lines for one peer add up.
+fn add(rules: &mut Rules, line: &str) -> Result<(), line::Fault> {
+    let Some((who, new)) = line::parse(line)? else {
+        return Ok(());
+    };
+    let rule = match who {
+        Some(peer) => rules.peers.entry(peer).or_insert_with(|| new.clone()),
+        None => {
+            check_default(&new)?;
+            rules.default.get_or_insert_with(|| new.clone())
+        }
+    };
+    match (rule, new) {
+        (Rule::Any, Rule::Any) => {}
+        (Rule::Any, _) | (_, Rule::Any) => {
+            let who = who.map_or("`*`".into(), |peer| peer.to_string());
+            return Err(format!("{who} has `any` beside another rule").into());
+        }
+        (_, Rule::Hybrid) => {}
+        #[cfg(feature = "ml-dsa")]
+        (rule @ Rule::Hybrid, pinned) => *rule = pinned,
+        #[cfg(feature = "ml-dsa")]
+        (Rule::MlDsa(pinned), Rule::MlDsa(new)) => pinned.extend(new),
+    }
+    Ok(())
+}

@@ -1,0 +1,173 @@
+//! The rules in force, behind a shared handle.
+
+use std::{
+    fmt,
+    path::Path,
+    str::FromStr,
+    sync::{Arc, PoisonError, RwLock, RwLockReadGuard},
+};
+
+#[cfg(feature = "swarm")]
+use futures::channel::mpsc;
+use libp2p_identity::PeerId;
+
+use super::{
+    Rule,
+    file::{self, KnownPeersError, Rules},
+};
+use crate::{error::Error, security::Security};
+
+/// A [`Rule`] for each peer, and one for everyone else. Give it to
+/// [`Config::with_known_peers`](crate::Config::with_known_peers).
+///
+/// This is a shared handle: a change reaches every clone, and binds the next handshake.
+///
+/// As text, each line has who, then the rule, and `#` starts a comment. Who is a peer id, a
+/// multiaddr that ends in one, or `*` for everyone else. The rule is `any`, `hybrid` or a
+/// fingerprint. Lines for one peer add up.
+///
+/// ```
+/// use libp2p::PeerId;
+/// use libp2p_noise_hfs::{KnownPeers, Rule};
+///
+/// let (legacy, stranger) = (PeerId::random(), PeerId::random());
+/// let peers: KnownPeers = format!("{legacy} any  # until March\n* hybrid").parse()?;
+/// assert_eq!(peers.rule(&legacy), Rule::Any);
+/// assert_eq!(peers.rule(&stranger), Rule::Hybrid);
+/// # Ok::<(), libp2p_noise_hfs::KnownPeersError>(())
+/// ```
+#[derive(Clone, Default)]
+pub struct KnownPeers(Arc<RwLock<Shared>>);
+
+#[derive(Default)]
+struct Shared {
+    rules: Rules,
+    #[cfg(feature = "swarm")]
+    watchers: Vec<mpsc::Sender<()>>,
+}
+
+impl KnownPeers {
+    /// No rules: everyone has [`Rule::Any`].
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Reads a file of up to 32 MiB, in UTF-8, or in UTF-16 with a byte order mark.
+    ///
+    /// # Errors
+    ///
+    /// If the file, or any line of it, cannot be read.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, KnownPeersError> {
+        file::load(path.as_ref()).map(Self::holding)
+    }
+
+    /// The peer's own rule, or else the one for everyone else.
+    pub fn rule(&self, peer: &PeerId) -> Rule {
+        let Rules { peers, default } = &self.read().rules;
+        let rule = peers.get(peer).or(default.as_ref());
+        rule.cloned().unwrap_or(Rule::Any)
+    }
+
+    /// Sets the peer's rule, and returns the one that it had of its own.
+    pub fn insert(&self, peer: PeerId, rule: Rule) -> Option<Rule> {
+        self.edit(|rules| rules.peers.insert(peer, rule))
+    }
+
+    /// Takes the peer's own rule away, and returns it.
+    pub fn remove(&self, peer: &PeerId) -> Option<Rule> {
+        self.edit(|rules| rules.peers.remove(peer))
+    }
+
+    /// Sets the rule for everyone who has none of their own.
+    ///
+    /// # Errors
+    ///
+    /// If the rule has fingerprints, since a key belongs to one peer. Nothing changes then.
+    pub fn set_default(&self, rule: Rule) -> Result<(), KnownPeersError> {
+        file::check_default(&rule).map_err(KnownPeersError::new)?;
+        self.edit(|rules| rules.default = Some(rule));
+        Ok(())
+    }
+
+    /// Puts a copy of the rules of `new` in force, all at once. To reload a file, use
+    /// `peers.replace(KnownPeers::load(path)?)`: if it does not load, the old rules stay.
+    pub fn replace(&self, new: KnownPeers) {
+        let new = new.read().rules.clone();
+        // The old rules are freed once the lock is released.
+        drop(self.edit(|rules| std::mem::replace(rules, new)));
+    }
+
+    /// Whether a connection like this would get in now.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Refused`], if it would not.
+    pub fn check(&self, peer: &PeerId, security: &Security) -> Result<(), Error> {
+        self.rule(peer).admit(*peer, *security).map(drop)
+    }
+
+    /// The number of rules: one for each peer that has its own, and one for `*` if that is set.
+    pub fn len(&self) -> usize {
+        let Rules { peers, default } = &self.read().rules;
+        peers.len() + usize::from(default.is_some())
+    }
+
+    /// Whether there is no rule at all.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Yields after the rules have changed. Changes that it has not yet yielded count as one.
+    #[cfg(feature = "swarm")]
+    pub(crate) fn changes(&self) -> mpsc::Receiver<()> {
+        let (sender, receiver) = mpsc::channel(0);
+        let mut shared = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        shared.watchers.retain(|watcher| !watcher.is_closed());
+        shared.watchers.push(sender);
+        receiver
+    }
+
+    fn holding(rules: Rules) -> Self {
+        let peers = Self::new();
+        peers.edit(|empty| *empty = rules);
+        peers
+    }
+
+    fn read(&self) -> RwLockReadGuard<'_, Shared> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn edit<R>(&self, change: impl FnOnce(&mut Rules) -> R) -> R {
+        let mut shared = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        // A full channel has a notice waiting already. A watcher reads only after this lock.
+        #[cfg(feature = "swarm")]
+        for watcher in &mut shared.watchers {
+            watcher.try_send(()).ok();
+        }
+        change(&mut shared.rules)
+    }
+}
+
+impl FromStr for KnownPeers {
+    type Err = KnownPeersError;
+
+    fn from_str(text: &str) -> Result<Self, KnownPeersError> {
+        file::parse(text).map(Self::holding)
+    }
+}
+
+/// The text of a file that holds these rules, sorted by peer.
+impl fmt::Display for KnownPeers {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let rules = self.read().rules.clone();
+        file::write(&rules, f)
+    }
+}
+
+impl fmt::Debug for KnownPeers {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("KnownPeers")
+            .field("len", &self.len())
+            .finish_non_exhaustive()
+    }
+}

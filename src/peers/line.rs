@@ -1,0 +1,79 @@
+//! One line of a known-peers file.
+
+use libp2p_identity::PeerId;
+
+use super::Rule;
+use crate::names::ParseError;
+
+/// Decoding takes time in the square of the length, and no peer id comes near this one.
+const MAX_PEER_ID_LEN: usize = 128;
+
+pub(super) type Fault = Box<dyn std::error::Error>;
+
+/// Who, with `None` for `*`, and the rule. Nothing, for a blank line or a comment.
+pub(super) fn parse(line: &str) -> Result<Option<(Option<PeerId>, Rule)>, Fault> {
+    if line.contains('\0') {
+        return Err("it has a NUL character, as UTF-16 without a byte order mark does".into());
+    }
+    let line = line.split_once('#').map_or(line, |(before, _)| before);
+    // Files that were joined have byte order marks inside.
+    let words = line.split(|c: char| c.is_whitespace() || c == '\u{feff}');
+    match Vec::from_iter(words.filter(|word| !word.is_empty()).take(3))[..] {
+        [] => Ok(None),
+        [who, rule] => Ok(Some((parse_who(who)?, parse_rule(rule)?))),
+        // A lone word is not quoted. In a file given by mistake, it may be a secret key.
+        [_] => Err("it has one word, where a peer and then a rule are needed".into()),
+        _ => {
+            Err("it has over two words: give each rule a line, and start a comment with `#`".into())
+        }
+    }
+}
+
+fn parse_who(word: &str) -> Result<Option<PeerId>, ParseError> {
+    let parts = match word.strip_prefix('/') {
+        Some(address) => Vec::from_iter(address.trim_end_matches('/').split('/')),
+        None if word == "*" => return Ok(None),
+        None => return parse_peer_id(word).map(Some),
+    };
+    // The address is only a note. But every id in it must read, so that none is lost to a typo.
+    let mut last = None;
+    for pair in parts.windows(2) {
+        let names_peer = ["p2p", "ipfs"]
+            .iter()
+            .any(|name| pair[0].eq_ignore_ascii_case(name));
+        last = names_peer.then(|| parse_peer_id(pair[1])).transpose()?;
+    }
+    last.map(Some)
+        .ok_or_else(|| ParseError::new(word, "an address that ends in /p2p/ and a peer id"))
+}
+
+fn parse_peer_id(word: &str) -> Result<PeerId, ParseError> {
+    let from_cid = || match &multibase::decode(word).ok()?.1[..] {
+        // Version 1, and the codec `libp2p-key`.
+        [0x01, 0x72, multihash @ ..] => PeerId::from_bytes(multihash).ok(),
+        _ => None,
+    };
+    (word.len() <= MAX_PEER_ID_LEN)
+        .then(|| word.parse().ok().or_else(from_cid))
+        .flatten()
+        .ok_or_else(|| {
+            ParseError::new(
+                word,
+                "a peer id: base58, in which letter case matters, or a CID",
+            )
+        })
+}
+
+fn parse_rule(word: &str) -> Result<Rule, Fault> {
+    match word.to_ascii_lowercase().as_str() {
+        "any" => Ok(Rule::Any),
+        "hybrid" => Ok(Rule::Hybrid),
+        #[cfg(feature = "ml-dsa")]
+        lower if lower.starts_with("ml-dsa") => Ok(Rule::MlDsa(vec![word.parse()?])),
+        #[cfg(not(feature = "ml-dsa"))]
+        lower if lower.starts_with("ml-dsa") => {
+            Err("a fingerprint needs the feature `ml-dsa` of libp2p-noise-hfs".into())
+        }
+        _ => Err(ParseError::new(word, "a rule: `any`, `hybrid` or a fingerprint").into()),
+    }
+}

@@ -1,0 +1,75 @@
+//! What one peer has to show.
+
+use std::fmt;
+
+use libp2p_identity::PeerId;
+
+use crate::{
+    error::{Error, Refusal},
+    protocol::Protocol,
+    security::Security,
+};
+#[cfg(feature = "ml-dsa")]
+use crate::{fingerprint::Fingerprint, security::CoSignature};
+
+/// What a peer has to show to get a connection. See [`KnownPeers`](crate::KnownPeers).
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Rule {
+    /// Whatever the [`Policy`](crate::Policy) offers.
+    Any,
+    /// The hybrid protocol.
+    Hybrid,
+    /// The hybrid protocol, co-signed by one of these keys. With none, nobody gets in. Needs the
+    /// feature `ml-dsa`.
+    #[cfg(feature = "ml-dsa")]
+    MlDsa(Vec<Fingerprint>),
+}
+
+impl Rule {
+    /// Returns `security`, marked as pinned if this rule vouches for its key.
+    pub(crate) fn admit(&self, peer: PeerId, mut security: Security) -> Result<Security, Error> {
+        let is_pinned = match self {
+            Self::Any => Ok(false),
+            _ if security.protocol() != Protocol::Hybrid => Err(Refusal::NotHybrid),
+            Self::Hybrid => Ok(false),
+            #[cfg(feature = "ml-dsa")]
+            Self::MlDsa(pinned) => match security.co_signature {
+                CoSignature::By(key) if pinned.contains(&key) => Ok(true),
+                CoSignature::By(key) => Err(Refusal::OtherKey(key)),
+                CoSignature::Invalid => Err(Refusal::BadSignature),
+                CoSignature::Absent => Err(Refusal::NoKey),
+            },
+        };
+        security.is_pinned = is_pinned.map_err(|reason| self.refuse(peer, reason))?;
+        Ok(security)
+    }
+
+    pub(crate) fn refuse(&self, peer: PeerId, reason: Refusal) -> Error {
+        Error::Refused {
+            peer: Box::new(peer),
+            rule: self.to_string(),
+            reason,
+        }
+    }
+
+    /// In a file, each takes a line.
+    pub(super) fn words(&self) -> Vec<String> {
+        match self {
+            Self::Any => vec!["any".into()],
+            Self::Hybrid => vec!["hybrid".into()],
+            // A fingerprint that no key has, so that the rule is not lost on the way to a file.
+            #[cfg(feature = "ml-dsa")]
+            Self::MlDsa(pinned) if pinned.is_empty() => vec![Fingerprint([0; 32]).to_string()],
+            #[cfg(feature = "ml-dsa")]
+            Self::MlDsa(pinned) => pinned.iter().map(ToString::to_string).collect(),
+        }
+    }
+}
+
+/// `any`, `hybrid`, or the fingerprints with `or` between them.
+impl fmt::Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.words().join(" or "))
+    }
+}

@@ -1,0 +1,55 @@
+//! What a handshake has shown.
+
+#[cfg(feature = "ml-dsa")]
+use crate::fingerprint::Fingerprint;
+use crate::protocol::Protocol;
+
+/// How one connection is secured, as of its handshake.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Security {
+    protocol: Protocol,
+    #[cfg(feature = "ml-dsa")]
+    pub(crate) co_signature: CoSignature,
+    pub(crate) is_pinned: bool,
+}
+
+#[cfg(feature = "ml-dsa")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum CoSignature {
+    Absent,
+    Invalid,
+    By(Fingerprint),
+}
+
+impl Security {
+    pub(crate) fn new(protocol: Protocol) -> Self {
+        Self {
+            protocol,
+            #[cfg(feature = "ml-dsa")]
+            co_signature: CoSignature::Absent,
+            is_pinned: false,
+        }
+    }
+
+    /// The handshake that ran. Under [`Protocol::Hybrid`], secrecy is post-quantum.
+    pub fn protocol(&self) -> Protocol {
+        self.protocol
+    }
+
+    /// The ML-DSA key that co-signed the handshake for the peer. Anyone can make a key, so this
+    /// says nothing of who the peer is unless it [is pinned](Self::is_pinned). Needs the feature
+    /// `ml-dsa`.
+    #[cfg(feature = "ml-dsa")]
+    pub fn fingerprint(&self) -> Option<Fingerprint> {
+        match self.co_signature {
+            CoSignature::By(fingerprint) => Some(fingerprint),
+            CoSignature::Absent | CoSignature::Invalid => None,
+        }
+    }
+
+    /// Whether the peer's [`Rule`](crate::Rule) named the key that co-signed. Only then is
+    /// authentication post-quantum.
+    pub fn is_pinned(&self) -> bool {
+        self.is_pinned
+    }
+}

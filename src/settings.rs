@@ -1,0 +1,95 @@
+//! What a `Config` holds. What is behind an `Arc` stays shared when a clone is changed.
+
+use std::sync::Arc;
+#[cfg(feature = "swarm")]
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use libp2p_identity::Keypair;
+
+#[cfg(feature = "swarm")]
+use crate::peers::{hints::Hints, labels::Labels};
+use crate::{
+    crypto::{Backend, DhKeypair, Entropy, SelectedBackend},
+    error::Error,
+    observe::Audience,
+    payload::{
+        LocalIdentity, SignatureCache, certhashes::Certhashes, protocol_list::DowngradeCheck,
+    },
+    peers::KnownPeers,
+    policy::Policy,
+    protocol::Protocol,
+};
+
+type StaticKey = <SelectedBackend as Backend>::DhKeypair;
+
+#[derive(Clone)]
+pub(crate) struct Settings {
+    pub(crate) static_key: Arc<StaticKey>,
+    pub(crate) identity: Arc<LocalIdentity>,
+    #[cfg(feature = "ml-dsa")]
+    pub(crate) ml_dsa_key: Option<crate::key::MlDsaKey>,
+    pub(crate) policy: Policy,
+    pub(crate) hybrid_aliases: Vec<&'static str>,
+    /// The one protocol that this half of a split `Config` offers.
+    pub(crate) half: Option<Protocol>,
+    pub(crate) prologue: Vec<u8>,
+    pub(crate) certhashes: Certhashes,
+    pub(crate) downgrade_check: DowngradeCheck,
+    pub(crate) known_peers: KnownPeers,
+    pub(crate) audience: Audience,
+    #[cfg(feature = "metrics")]
+    pub(crate) metrics: Vec<crate::observe::Metrics>,
+    pub(crate) signature_cache: Arc<SignatureCache>,
+    #[cfg(feature = "swarm")]
+    hints: Arc<Mutex<Hints>>,
+    #[cfg(feature = "swarm")]
+    labels: Arc<Mutex<Labels>>,
+}
+
+impl Settings {
+    pub(crate) fn new(identity: &Keypair, entropy: &mut impl Entropy) -> Result<Self, Error> {
+        let static_key = StaticKey::generate(entropy)?;
+        Ok(Self {
+            identity: Arc::new(LocalIdentity::new(identity, static_key.public())?),
+            static_key: Arc::new(static_key),
+            #[cfg(feature = "ml-dsa")]
+            ml_dsa_key: None,
+            policy: Policy::default(),
+            hybrid_aliases: Vec::new(),
+            half: None,
+            prologue: Vec::new(),
+            certhashes: Certhashes::new(),
+            downgrade_check: DowngradeCheck::default(),
+            known_peers: KnownPeers::new(),
+            audience: Audience::default(),
+            #[cfg(feature = "metrics")]
+            metrics: Vec::new(),
+            signature_cache: Arc::default(),
+            #[cfg(feature = "swarm")]
+            hints: Arc::default(),
+            #[cfg(feature = "swarm")]
+            labels: Arc::default(),
+        })
+    }
+
+    /// What the node has, in both halves together. This is the list that it signs.
+    pub(crate) fn listed_ids(&self) -> Vec<&'static str> {
+        self.policy.ids(&self.hybrid_aliases)
+    }
+
+    pub(crate) fn offered_ids(&self) -> Vec<&'static str> {
+        let mut ids = self.listed_ids();
+        ids.retain(|id| self.half.is_none_or(|half| half == Protocol::under(id)));
+        ids
+    }
+
+    #[cfg(feature = "swarm")]
+    pub(crate) fn hints(&self) -> MutexGuard<'_, Hints> {
+        self.hints.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    #[cfg(feature = "swarm")]
+    pub(crate) fn labels(&self) -> MutexGuard<'_, Labels> {
+        self.labels.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

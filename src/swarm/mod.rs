@@ -1,0 +1,10 @@
+//! The transport, which sees whom it dials, and the behaviour, which sees every connection.
+
+mod behaviour;
+mod multistream;
+mod muxing;
+mod negotiation;
+mod plan;
+mod transport;
+
+pub use self::behaviour::{Behaviour, Event};

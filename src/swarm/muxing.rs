@@ -1,0 +1,89 @@
+//! Puts the user's muxer on a secured connection.
+
+use std::{
+    error::Error as StdError,
+    io,
+    sync::{Mutex, PoisonError},
+};
+
+use futures::{
+    AsyncRead, AsyncWrite, FutureExt,
+    future::{BoxFuture, Either},
+};
+use libp2p_core::{
+    Endpoint, StreamMuxer,
+    muxing::StreamMuxerBox,
+    upgrade::{InboundConnectionUpgrade, OutboundConnectionUpgrade},
+};
+use multistream_select::{NegotiationError, Version, dialer_select_proto, listener_select_proto};
+
+use super::transport::MuxerSocket;
+use crate::{error::Error, upgrade::Secured};
+
+type Applying = BoxFuture<'static, Result<StreamMuxerBox, Error>>;
+
+/// A muxer's upgrade with its types erased, for connections over the socket `S`.
+pub(super) struct Muxing<S> {
+    /// In the order of the upgrade's own list.
+    pub(super) ids: Vec<String>,
+    pub(super) apply: Box<dyn Fn(Secured<S>, Endpoint) -> Applying + Send + Sync>,
+}
+
+impl<S: AsyncRead + AsyncWrite + Send + Unpin + 'static> Muxing<S> {
+    pub(super) fn new<U, M, E>(upgrade: U) -> Self
+    where
+        U: InboundConnectionUpgrade<MuxerSocket<S>, Output = M, Error = E, Future: Send>,
+        U: OutboundConnectionUpgrade<MuxerSocket<S>, Output = M, Error = E, Future: Send>,
+        U: Clone + Send + 'static,
+        U::Info: Send,
+        M: StreamMuxer<Substream: Send + 'static, Error: Send + Sync + 'static> + Send + 'static,
+        E: StdError + Send + Sync + 'static,
+    {
+        let ids = upgrade.protocol_info().into_iter();
+        let ids = ids.map(|id| id.as_ref().to_owned()).collect();
+        // An upgrade need not be `Sync`.
+        let upgrade = Mutex::new(upgrade);
+        let apply = move |secured, role| {
+            let upgrade = upgrade
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .clone();
+            let ids = Vec::from_iter(upgrade.protocol_info());
+            async move {
+                let (id, socket) = select(secured, role, ids).await?;
+                let muxer = match role {
+                    Endpoint::Dialer => upgrade.upgrade_outbound(socket, id).await,
+                    Endpoint::Listener => upgrade.upgrade_inbound(socket, id).await,
+                };
+                Ok(StreamMuxerBox::new(muxer.map_err(io::Error::other)?))
+            }
+            .boxed()
+        };
+        Self {
+            ids,
+            apply: Box::new(apply),
+        }
+    }
+}
+
+/// Takes the muxer that the handshake agreed on, or else negotiates one as `SwarmBuilder` does.
+async fn select<S: AsyncRead + AsyncWrite + Unpin, I: AsRef<str> + Clone>(
+    Secured { output, muxer, .. }: Secured<S>,
+    role: Endpoint,
+    mut ids: Vec<I>,
+) -> Result<(I, MuxerSocket<S>), Error> {
+    let negotiated = match (muxer, role) {
+        (Some(place), _) => return Ok((ids.swap_remove(place), Either::Left(output))),
+        (None, Endpoint::Dialer) => dialer_select_proto(output, ids, Version::V1Lazy).await,
+        (None, Endpoint::Listener) => listener_select_proto(output, ids).await,
+    };
+    match negotiated {
+        Ok((id, socket)) => Ok((id, Either::Right(socket))),
+        // The crate reports a refusal and a hang-up alike.
+        Err(NegotiationError::Failed) => Err(io::Error::other(
+            "the peer hung up, or has none of this node's stream muxers",
+        )
+        .into()),
+        Err(cause) => Err(io::Error::from(cause).into()),
+    }
+}

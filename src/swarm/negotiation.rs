@@ -1,0 +1,196 @@
+//! Agrees on an id and runs its handshake, in as few round trips as the plan allows.
+
+use std::{io, sync::Arc};
+
+use futures::{AsyncRead, AsyncWrite};
+use libp2p_core::Endpoint;
+
+use super::multistream::{self, HEADER, NOT_AVAILABLE};
+use crate::{
+    crypto::{SelectedBackend, SystemEntropy},
+    error::{Error, Refusal},
+    frame::{Framed, append_frame},
+    noise::AwaitingB,
+    peers::Rule,
+    protocol::{CLASSICAL_ID, Negotiated, Protocol},
+    settings::Settings,
+    upgrade::{Handshake, Secured, Terms},
+};
+
+/// Twice what a node can offer. A dialer that goes on after these is wasting this node's time.
+const MAX_PROPOSALS: usize = 64;
+
+/// The id that ran, and the connection.
+pub(super) type Agreed<T> = (&'static str, Secured<T>);
+
+pub(super) struct Negotiation {
+    pub(super) settings: Arc<Settings>,
+    pub(super) terms: Terms,
+}
+
+impl Negotiation {
+    /// Sends the proposals up to `place` and that id's message A in one flight. `None` if the
+    /// guess was wrong, which has used the connection up.
+    pub(super) async fn guess<T: AsyncRead + AsyncWrite + Unpin>(
+        &self,
+        mut socket: T,
+        place: usize,
+    ) -> Result<Option<Agreed<T>>, Error> {
+        let (ids, id) = (&self.terms.ids, self.terms.ids[place]);
+        let mut handshake = self.start(Endpoint::Dialer, id);
+        let result = match propose_with_a(&mut socket, &handshake, true, &ids[..=place]).await {
+            Ok((Some(confirmed), state)) if confirmed == id => {
+                handshake.dial_after_a(Framed::new(socket), state).await
+            }
+            Ok((None, _)) if place + 1 == ids.len() => Err(self.declined(id)),
+            // A listener that chokes on the flight may hang up before its answer is read.
+            Ok(_) | Err(Error::Io(_)) if ids.len() > 1 => {
+                handshake.withdraw();
+                return Ok(None);
+            }
+            Ok(_) => Err(self.declined(id)),
+            Err(error) => Err(error),
+        };
+        handshake.finish(result).map(|secured| Some((id, secured)))
+    }
+
+    /// Proposes one id at a time. Only a last `/noise` comes with its message A.
+    pub(super) async fn ask<T: AsyncRead + AsyncWrite + Unpin>(
+        &self,
+        mut socket: T,
+    ) -> Result<Agreed<T>, Error> {
+        for (place, &id) in self.terms.ids.iter().enumerate() {
+            let (is_first, is_last) = (place == 0, place + 1 == self.terms.ids.len());
+            let mut handshake = self.start(Endpoint::Dialer, id);
+            let result = if is_last && id == CLASSICAL_ID {
+                match propose_with_a(&mut socket, &handshake, is_first, &[id]).await {
+                    Ok((Some(_), state)) => {
+                        handshake.dial_after_a(Framed::new(socket), state).await
+                    }
+                    Ok((None, _)) => Err(self.declined(id)),
+                    Err(error) => Err(error),
+                }
+            } else {
+                match propose(&mut socket, is_first, &[id], &[]).await {
+                    Ok(Some(_)) => handshake.dial(socket, SystemEntropy).await,
+                    Ok(None) if is_last => Err(self.declined(id)),
+                    Ok(None) => {
+                        handshake.withdraw();
+                        continue;
+                    }
+                    Err(error) => Err(error.into()),
+                }
+            };
+            return handshake.finish(result).map(|secured| (id, secured));
+        }
+        Err(Error::NotOffered { id: CLASSICAL_ID })
+    }
+
+    pub(super) async fn answer<T: AsyncRead + AsyncWrite + Unpin>(
+        &self,
+        mut socket: T,
+    ) -> Result<Agreed<T>, Error> {
+        let agreed = self.answer_proposals(&mut socket).await?;
+        let id = agreed
+            .or(self.terms.ids.last().copied())
+            .unwrap_or(CLASSICAL_ID);
+        let mut handshake = self.start(Endpoint::Listener, id);
+        let result = match agreed {
+            Some(_) => handshake.listen(socket, SystemEntropy).await,
+            None => Err(Error::Unsupported {
+                protocol: Protocol::under(id),
+            }),
+        };
+        handshake.finish(result).map(|secured| (id, secured))
+    }
+
+    /// `None` if the dialer proposed ids, and none of this node's. One that proposes nothing,
+    /// such as a port scan, has begun no negotiation to report.
+    async fn answer_proposals(
+        &self,
+        socket: &mut (impl AsyncRead + AsyncWrite + Unpin),
+    ) -> io::Result<Option<&'static str>> {
+        multistream::receive_header(socket).await?;
+        multistream::send(socket, &multistream::encode([HEADER])).await?;
+        let mut proposal = multistream::receive(socket).await?;
+        for _ in 0..MAX_PROPOSALS {
+            if let Some(&id) = self.terms.ids.iter().find(|id| id.as_bytes() == proposal) {
+                multistream::send(socket, &multistream::encode([id])).await?;
+                return Ok(Some(id));
+            }
+            // After a refusal the dialer hangs up, or its message A arrives as nonsense.
+            let next = async {
+                multistream::send(socket, &multistream::encode([NOT_AVAILABLE])).await?;
+                multistream::receive(socket).await
+            };
+            match next.await {
+                Ok(next) => proposal = next,
+                Err(_) => break,
+            }
+        }
+        Ok(None)
+    }
+
+    fn start(&self, role: Endpoint, id: &'static str) -> Handshake {
+        Handshake::start(
+            self.settings.clone(),
+            Negotiated::new(role, id),
+            self.terms.clone(),
+        )
+    }
+
+    /// The listener has declined every id, `last` at the end.
+    fn declined(&self, last: &str) -> Error {
+        let is_hybrid_only = !self.terms.ids.contains(&CLASSICAL_ID);
+        match self
+            .terms
+            .peer
+            .map(|peer| (peer, self.settings.known_peers.rule(&peer)))
+        {
+            Some((peer, rule)) if is_hybrid_only && rule != Rule::Any => {
+                rule.refuse(peer, Refusal::DeclinedHybrid)
+            }
+            _ => Error::Unsupported {
+                protocol: Protocol::under(last),
+            },
+        }
+    }
+}
+
+/// Sends `ids` and then `trailer` in one flight. Returns the first id that the listener confirms.
+async fn propose(
+    socket: &mut (impl AsyncRead + AsyncWrite + Unpin),
+    is_first_flight: bool,
+    ids: &[&'static str],
+    trailer: &[u8],
+) -> io::Result<Option<&'static str>> {
+    let header = is_first_flight.then_some(HEADER);
+    let mut flight = multistream::encode(header.into_iter().chain(ids.iter().copied()));
+    flight.extend_from_slice(trailer);
+    multistream::send(socket, &flight).await?;
+    if is_first_flight {
+        multistream::receive_header(socket).await?;
+    }
+    for &id in ids {
+        if multistream::receive_answer(socket, id).await? {
+            return Ok(Some(id));
+        }
+    }
+    Ok(None)
+}
+
+async fn propose_with_a(
+    socket: &mut (impl AsyncRead + AsyncWrite + Unpin),
+    handshake: &Handshake,
+    is_first_flight: bool,
+    ids: &[&'static str],
+) -> Result<(Option<&'static str>, AwaitingB<SelectedBackend>), Error> {
+    let mut message_a = Vec::new();
+    let state = append_frame(&mut message_a, |out| {
+        handshake.write_a(&mut SystemEntropy, out)
+    })?;
+    Ok((
+        propose(socket, is_first_flight, ids, &message_a).await?,
+        state,
+    ))
+}

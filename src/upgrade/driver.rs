@@ -1,0 +1,306 @@
+//! One handshake, in either role: its steps, what it sends, and the checks on the peer.
+
+use std::{io, sync::Arc};
+
+use futures::{AsyncRead, AsyncWrite};
+use libp2p_core::{Endpoint, upgrade::NegotiationError};
+use libp2p_identity::PeerId;
+
+#[cfg(feature = "ml-dsa")]
+use crate::payload::co_signature;
+use crate::{
+    crypto::{Entropy, SelectedBackend, hash::Hash},
+    error::Error,
+    frame::Framed,
+    noise::{self, AwaitingB, AwaitingC, Claim, SendingB, SendingC, Session},
+    observe::Report,
+    payload::{
+        self, Extensions, VerifiedPeer, certhashes, muxers,
+        protocol_list::{self, DowngradeCheck},
+    },
+    protocol::Negotiated,
+    security::Security,
+    settings::Settings,
+    stream::Output,
+};
+
+/// What the caller knows of this one connection.
+#[derive(Clone)]
+pub(crate) struct Terms {
+    /// The ids that this node would have run, most preferred first.
+    pub(crate) ids: Vec<&'static str>,
+    /// The peer that was dialed.
+    pub(crate) peer: Option<PeerId>,
+    /// Empty unless the caller can skip the muxer's negotiation. A peer that gets a list will.
+    pub(crate) muxers: Vec<String>,
+}
+
+impl Terms {
+    pub(crate) fn of(settings: &Settings) -> Self {
+        Self {
+            ids: settings.listed_ids(),
+            peer: None,
+            muxers: Vec::new(),
+        }
+    }
+}
+
+/// A peer that has passed every check.
+struct Accepted {
+    peer: VerifiedPeer,
+    security: Security,
+    muxer: Option<usize>,
+}
+
+pub(crate) struct Secured<T> {
+    pub(crate) peer: PeerId,
+    pub(crate) output: Output<T>,
+    /// The place in `Terms::muxers` of the muxer that the handshake agreed on.
+    #[cfg_attr(not(feature = "swarm"), expect(dead_code))]
+    pub(crate) muxer: Option<usize>,
+}
+
+pub(crate) struct Handshake {
+    settings: Arc<Settings>,
+    negotiated: Negotiated,
+    terms: Terms,
+    downgrade_check: DowngradeCheck,
+    report: Report,
+}
+
+impl Handshake {
+    pub(crate) fn start(settings: Arc<Settings>, negotiated: Negotiated, terms: Terms) -> Self {
+        Self {
+            report: Report::start(negotiated, settings.audience.clone()),
+            downgrade_check: settings.downgrade_check,
+            settings,
+            negotiated,
+            terms,
+        }
+    }
+
+    /// Reports how the handshake ended.
+    pub(crate) fn finish<R>(self, result: Result<R, Error>) -> Result<R, Error> {
+        let result = result.map_err(|error| explain(error, self.negotiated));
+        self.report.finish(result.as_ref().err());
+        result
+    }
+
+    /// Reports nothing, because another attempt takes this one's place.
+    #[cfg(feature = "swarm")]
+    pub(crate) fn withdraw(self) {
+        self.report.withdraw();
+    }
+
+    pub(crate) async fn dial<T: AsyncRead + AsyncWrite + Unpin>(
+        &mut self,
+        socket: T,
+        mut entropy: impl Entropy,
+    ) -> Result<Secured<T>, Error> {
+        let mut framed = Framed::new(socket);
+        let state = framed.send(|out| self.write_a(&mut entropy, out)).await?;
+        self.dial_after_a(framed, state).await
+    }
+
+    pub(crate) async fn dial_after_a<T: AsyncRead + AsyncWrite + Unpin>(
+        &mut self,
+        mut framed: Framed<T>,
+        state: AwaitingB<SelectedBackend>,
+    ) -> Result<Secured<T>, Error> {
+        let (state, claim) = state.read_b(framed.receive().await?)?;
+        let accepted = self.accept(&claim)?;
+        let session = framed
+            .send(|out| self.write_c(state, &accepted, out))
+            .await?;
+        Ok(self.open(framed, session, accepted))
+    }
+
+    pub(crate) async fn listen<T: AsyncRead + AsyncWrite + Unpin>(
+        &mut self,
+        socket: T,
+        mut entropy: impl Entropy,
+    ) -> Result<Secured<T>, Error> {
+        let mut framed = Framed::new(socket);
+        let message_a = framed.receive().await?;
+        let state = noise::read_a(self.negotiated.protocol, &self.settings.prologue, message_a)?;
+        let state = framed
+            .send(|out| self.write_b(state, &mut entropy, out))
+            .await?;
+        let (session, claim) = state.read_c(framed.receive().await?)?;
+        let accepted = self.accept(&claim)?;
+        Ok(self.open(framed, session, accepted))
+    }
+
+    /// Every check on the peer, in order.
+    fn accept(&mut self, claim: &Claim<'_>) -> Result<Accepted, Error> {
+        let (peer, extensions) = VerifiedPeer::verify(claim, &self.settings.signature_cache)?;
+        self.report.identify(peer.id());
+        self.check_peer_id(&peer)?;
+        let security = self.check_rule(&peer, &extensions)?;
+        self.check_protocol_list(&peer, &extensions)?;
+        if self.negotiated.role == Endpoint::Dialer {
+            certhashes::check(&extensions, &self.settings.certhashes)?;
+        }
+        let muxer = muxers::agree(&self.terms.muxers, &extensions, self.negotiated.role)?;
+        Ok(Accepted {
+            peer,
+            security,
+            muxer,
+        })
+    }
+
+    fn check_peer_id(&self, peer: &VerifiedPeer) -> Result<(), Error> {
+        match self.terms.peer {
+            Some(expected) if expected != peer.id() => Err(Error::WrongPeer {
+                expected: Box::new(expected),
+                obtained: Box::new(peer.id()),
+            }),
+            _ => Ok(()),
+        }
+    }
+
+    #[cfg_attr(not(feature = "ml-dsa"), expect(unused_mut, unused_variables))]
+    fn check_rule(
+        &mut self,
+        peer: &VerifiedPeer,
+        extensions: &Extensions,
+    ) -> Result<Security, Error> {
+        let mut shown = Security::new(self.negotiated.protocol);
+        #[cfg(feature = "ml-dsa")]
+        {
+            shown.co_signature = co_signature::verify(peer, extensions, self.negotiated);
+        }
+        let security = self
+            .settings
+            .known_peers
+            .rule(&peer.id())
+            .admit(peer.id(), shown)?;
+        self.report.admit(security);
+        Ok(security)
+    }
+
+    fn check_protocol_list(
+        &mut self,
+        peer: &VerifiedPeer,
+        extensions: &Extensions,
+    ) -> Result<(), Error> {
+        let check = self.downgrade_check;
+        if let Some(downgrade) = check.apply(peer, extensions, &self.terms.ids, self.negotiated)? {
+            self.report.tolerate(downgrade);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn write_a(
+        &self,
+        entropy: &mut impl Entropy,
+        out: &mut Vec<u8>,
+    ) -> Result<AwaitingB<SelectedBackend>, Error> {
+        noise::write_a(
+            self.negotiated.protocol,
+            &self.settings.prologue,
+            entropy,
+            &[],
+            out,
+        )
+    }
+
+    fn write_b(
+        &mut self,
+        state: SendingB<SelectedBackend>,
+        entropy: &mut impl Entropy,
+        out: &mut Vec<u8>,
+    ) -> Result<AwaitingC<SelectedBackend>, Error> {
+        let mut sends_list = self.downgrade_check.sends_list(self.negotiated.protocol);
+        if sends_list && !self.settings.identity.can_afford_to_sign() {
+            // The dialer cannot check without this node's list, so this node refuses for both.
+            (sends_list, self.downgrade_check) = (false, DowngradeCheck::Enforce);
+        }
+        let payload = |hash: &Hash| {
+            let mut extensions = self.extensions(sends_list, hash)?;
+            extensions.webtransport_certhashes = certhashes::encode(&self.settings.certhashes);
+            Ok(payload::of_listener(&self.settings.identity, extensions))
+        };
+        state.write_b(&*self.settings.static_key, entropy, payload, out)
+    }
+
+    fn write_c(
+        &self,
+        state: SendingC<SelectedBackend>,
+        to: &Accepted,
+        out: &mut Vec<u8>,
+    ) -> Result<Session<SelectedBackend>, Error> {
+        let sends_list = self.downgrade_check.sends_list(self.negotiated.protocol);
+        let payload = |hash: &Hash| {
+            let extensions = self.extensions(sends_list, hash)?;
+            Ok(payload::of_dialer(
+                &self.settings.identity,
+                &to.peer,
+                extensions,
+            ))
+        };
+        state.write_c(&*self.settings.static_key, payload, out)
+    }
+
+    /// Those that both roles send.
+    fn extensions(&self, sends_list: bool, payload_hash: &Hash) -> Result<Extensions, Error> {
+        let identity = &self.settings.identity;
+        let mut extensions = match sends_list {
+            true => protocol_list::sign(identity, &self.terms.ids, payload_hash)?,
+            false => Extensions::default(),
+        };
+        extensions.stream_muxers = payload::encode_ids(&self.terms.muxers);
+        #[cfg(feature = "ml-dsa")]
+        if let Some(key) = &self.settings.ml_dsa_key {
+            extensions.co_signature =
+                co_signature::sign(key, identity, self.negotiated, payload_hash)?;
+        }
+        Ok(extensions)
+    }
+
+    #[cfg_attr(not(feature = "metrics"), expect(unused_mut))]
+    fn open<T>(
+        &self,
+        framed: Framed<T>,
+        session: Session<SelectedBackend>,
+        accepted: Accepted,
+    ) -> Secured<T> {
+        let Accepted {
+            peer,
+            security,
+            muxer,
+        } = accepted;
+        let mut output = Output::new(framed, session, security, &peer);
+        #[cfg(feature = "metrics")]
+        output.keep(Vec::from_iter(
+            self.settings
+                .metrics
+                .iter()
+                .map(|metrics| metrics.count_open(security)),
+        ));
+        Secured {
+            peer: peer.id(),
+            output,
+            muxer,
+        }
+    }
+}
+
+/// Turns the socket errors that are really the peer's answer into errors that say so.
+fn explain(error: Error, Negotiated { role, protocol, .. }: Negotiated) -> Error {
+    use io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof, WriteZero};
+
+    let Error::Io(cause) = &error else {
+        return error;
+    };
+    // Under `V1Lazy` the handshake starts before the listener has answered the proposal, so its
+    // refusal arrives as an error of the first read.
+    let negotiation = cause.get_ref().and_then(|inner| inner.downcast_ref());
+    match (negotiation, cause.kind()) {
+        (Some(NegotiationError::Failed), _) => Error::Unsupported { protocol },
+        (_, UnexpectedEof | ConnectionReset | ConnectionAborted | BrokenPipe | WriteZero) => {
+            Error::Closed { protocol, role }
+        }
+        _ => error,
+    }
+}

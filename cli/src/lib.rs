@@ -1,1 +1,79 @@
-//! The commands of `noise-hfs`.
+//! The commands of `noise-hfs`. They are a library only so that the `probe` example can share
+//! them: nothing here is a stable API.
+
+mod check;
+mod exit;
+mod keys;
+mod probe;
+mod text;
+
+use std::{path::PathBuf, process::ExitCode};
+
+use clap::{Parser, Subcommand};
+
+/// Probes libp2p nodes for the hybrid post-quantum Noise handshake, and looks after their keys.
+#[derive(Parser)]
+#[command(
+    name = "noise-hfs",
+    version,
+    after_help = "\
+Examples:
+  noise-hfs probe /ip4/127.0.0.1/tcp/4001 localhost:4002
+  noise-hfs keygen node.key
+  noise-hfs probe --pin --file fleet.txt > known_peers
+  noise-hfs check known_peers
+  noise-hfs probe --known-peers known_peers --file fleet.txt"
+)]
+struct Tool {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Tells which handshakes each node completes
+    Probe(Box<probe::Args>),
+    /// Writes a new ML-DSA-65 key, and prints its fingerprint
+    #[command(after_help = "Example:\n  noise-hfs keygen node.key")]
+    Keygen {
+        /// Where to write the key. It must not exist yet
+        file: PathBuf,
+    },
+    /// Prints the fingerprint of a key
+    #[command(after_help = "Example:\n  noise-hfs fingerprint node.key")]
+    Fingerprint {
+        /// A key from `keygen`, or - for standard input
+        file: PathBuf,
+    },
+    /// Prints every fault of a known-peers file, or a count of its rules
+    #[command(after_help = "Example:\n  noise-hfs check known_peers")]
+    Check {
+        /// The known-peers file
+        file: PathBuf,
+    },
+}
+
+/// Tells which handshakes each node completes. The same as `noise-hfs probe`.
+#[derive(Parser)]
+#[command(name = "probe")]
+struct ProbeAlone {
+    #[command(flatten)]
+    args: probe::Args,
+}
+
+/// Runs `noise-hfs` with this process's arguments.
+#[doc(hidden)]
+pub fn main() -> ExitCode {
+    exit::code(match Tool::parse().command {
+        Command::Probe(args) => probe::run(&args),
+        Command::Keygen { file } => keys::generate(&file),
+        Command::Fingerprint { file } => keys::fingerprint(&file),
+        Command::Check { file } => check::run(&file),
+    })
+}
+
+/// Runs `noise-hfs probe` with this process's arguments.
+#[doc(hidden)]
+pub fn probe_main() -> ExitCode {
+    exit::code(probe::run(&ProbeAlone::parse().args))
+}

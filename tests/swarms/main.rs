@@ -9,5 +9,4 @@ mod load;
 mod metrics;
 mod placements;
 mod policies;
-mod probe;
 mod support;

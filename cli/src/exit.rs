@@ -1,0 +1,67 @@
+//! How a command ends.
+
+use std::{
+    fmt::Display,
+    io::{self, Write},
+    path::Path,
+    process::ExitCode,
+};
+
+use crate::text::escape;
+
+#[derive(Clone, Copy)]
+pub enum Exit {
+    Passed = 0,
+    Failed = 1,
+    BadInput = 2,
+    Interrupted = 130,
+}
+
+/// What stops a command early.
+pub struct Fatal {
+    exit: Exit,
+    message: String,
+}
+
+impl Fatal {
+    pub fn bad_input(cause: impl Display) -> Self {
+        Self {
+            exit: Exit::BadInput,
+            message: cause.to_string(),
+        }
+    }
+
+    pub fn bad_file(path: &Path, cause: impl Display) -> Self {
+        Self::bad_input(format!("{}: {cause}", path.display()))
+    }
+
+    /// A failure of this machine's own.
+    pub fn local(cause: impl Display) -> Self {
+        Self {
+            exit: Exit::Failed,
+            message: cause.to_string(),
+        }
+    }
+
+    pub fn output(cause: io::Error) -> Self {
+        Self::local(format!("cannot print: {cause}"))
+    }
+}
+
+/// Unlike `println!`, survives a closed pipe.
+pub fn print(line: impl Display) -> Result<(), Fatal> {
+    writeln!(io::stdout(), "{line}").map_err(Fatal::output)
+}
+
+pub fn print_error(message: &str) {
+    // There is nowhere left to report a failure of this.
+    let _ = writeln!(io::stderr(), "error: {}", escape(message));
+}
+
+pub fn code(result: Result<Exit, Fatal>) -> ExitCode {
+    let exit = result.unwrap_or_else(|fatal| {
+        print_error(&fatal.message);
+        fatal.exit
+    });
+    ExitCode::from(exit as u8)
+}

@@ -1,0 +1,178 @@
+//! One address, as a user or a DNS record gives it.
+
+use std::{borrow::Cow, net::IpAddr, str::FromStr};
+
+use libp2p::{Multiaddr, PeerId, multiaddr::Protocol};
+
+use crate::text::escape;
+
+/// Far more than a name of 253 bytes, two peer ids and some certhashes need.
+const MAX_LENGTH: usize = 1024;
+
+pub struct Address {
+    /// As it was written, and safe to print.
+    pub text: String,
+    pub peer: Option<PeerId>,
+    pub route: Route,
+}
+
+pub enum Route {
+    Direct(Service),
+    /// Stands for those of the name's records that end in `suffix`.
+    Dnsaddr {
+        name: String,
+        suffix: Multiaddr,
+    },
+    /// Holds the reason.
+    Unsupported(&'static str),
+}
+
+pub struct Service {
+    pub host: Host,
+    pub port: u16,
+    /// The whole address, from which WebSocket takes its host name and path.
+    pub websocket: Option<Multiaddr>,
+}
+
+pub enum Host {
+    Ip(IpAddr),
+    Name(String, Family),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Family {
+    Both,
+    V4,
+    V6,
+}
+
+impl Family {
+    pub fn of(ip: IpAddr) -> Self {
+        if ip.is_ipv4() { Self::V4 } else { Self::V6 }
+    }
+}
+
+impl FromStr for Address {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        // A shell leaves a carriage return on each word of a list that was saved on Windows.
+        let text = text.trim();
+        if text.starts_with('/') {
+            return Self::from_multiaddr(text, parse_multiaddr(text)?);
+        }
+        Ok(Self {
+            text: escape(text),
+            peer: None,
+            route: Route::Direct(parse_host_and_port(text)?),
+        })
+    }
+}
+
+impl Address {
+    pub fn from_multiaddr(text: &str, address: Multiaddr) -> Result<Self, String> {
+        let parts = Vec::from_iter(&address);
+        let (peer, transport) = match parts.as_slice() {
+            [transport @ .., Protocol::P2p(peer)] => (Some(*peer), transport),
+            transport => (None, transport),
+        };
+        let route = match transport {
+            _ if parts.contains(&Protocol::P2pCircuit) => Route::Unsupported(
+                "the node is behind a relay, and only plain TCP and WebSocket can be probed",
+            ),
+            [Protocol::Dnsaddr(name), ..] => Route::Dnsaddr {
+                name: name.to_string(),
+                suffix: address.iter().skip(1).collect(),
+            },
+            _ => route(transport)?,
+        };
+        let text = escape(text);
+        Ok(Self { text, peer, route })
+    }
+}
+
+fn route(transport: &[Protocol<'_>]) -> Result<Route, &'static str> {
+    use Protocol::{Dns, Dns4, Dns6, Ip4, Ip6, Quic, QuicV1, Sni, Tcp, Tls, Udp, Ws, Wss};
+
+    let other = Route::Unsupported("only plain TCP and WebSocket can be probed");
+    let (first, rest) = transport.split_first().ok_or("it has no host")?;
+    let host = match first {
+        Ip4(ip) => Host::Ip((*ip).into()),
+        Ip6(ip) => Host::Ip((*ip).into()),
+        Dns(name) => Host::Name(name.to_string(), Family::Both),
+        Dns4(name) => Host::Name(name.to_string(), Family::V4),
+        Dns6(name) => Host::Name(name.to_string(), Family::V6),
+        Tcp(_) => return Err("the host must be /ip4, /ip6, /dns, /dns4 or /dns6"),
+        _ => return Ok(other),
+    };
+    let (port, websocket) = match rest {
+        [] => return Err("it has no port: add /tcp/PORT"),
+        [Tcp(port)] => (*port, None),
+        [Tcp(port), Ws(_) | Wss(_)] | [Tcp(port), Tls, Ws(_)] | [Tcp(port), Tls, Sni(_), Ws(_)] => {
+            (*port, Some(transport.iter().cloned().collect()))
+        }
+        [Udp(_), Quic | QuicV1] => {
+            return Ok(Route::Unsupported(
+                "QUIC does not use Noise, and only plain TCP and WebSocket can be probed",
+            ));
+        }
+        _ => return Ok(other),
+    };
+    Ok(Route::Direct(Service {
+        host,
+        port,
+        websocket,
+    }))
+}
+
+/// Also takes a slash at the end, and peer ids that are CIDs, which `Multiaddr` does not.
+pub fn parse_multiaddr(text: &str) -> Result<Multiaddr, String> {
+    if text.len() > MAX_LENGTH {
+        return Err(format!("not a multiaddr: it has over {MAX_LENGTH} bytes"));
+    }
+    if text.contains(char::is_whitespace) {
+        return Err("not a multiaddr: it has a space".into());
+    }
+    let mut parts = Vec::from_iter(text.trim_end_matches('/').split('/').map(Cow::from));
+    for index in 1..parts.len() {
+        if matches!(&*parts[index - 1], "p2p" | "ipfs")
+            && let Some(peer) = peer_from_cid(&parts[index])
+        {
+            parts[index] = peer.to_base58().into();
+        }
+    }
+    let address = parts.join("/").parse();
+    address.map_err(|cause| format!("not a multiaddr: {cause}"))
+}
+
+fn peer_from_cid(text: &str) -> Option<PeerId> {
+    const VERSION_1_LIBP2P_KEY: &[u8] = &[0x01, 0x72];
+    // Base 32 and base 36, which are what libp2p and IPFS print.
+    if !text.starts_with(['b', 'B', 'k', 'K']) {
+        return None;
+    }
+    let (_, cid) = multibase::decode(text).ok()?;
+    PeerId::from_bytes(cid.strip_prefix(VERSION_1_LIBP2P_KEY)?).ok()
+}
+
+fn parse_host_and_port(text: &str) -> Result<Service, &'static str> {
+    let is_in_host = |c: char| c.is_alphanumeric() || ".-_:%[]".contains(c);
+    let (host, port) = text
+        .rsplit_once(':')
+        .filter(|(host, _)| (1..MAX_LENGTH).contains(&host.len()) && host.chars().all(is_in_host))
+        .ok_or("expected HOST:PORT or a multiaddr")?;
+    let port = port
+        .parse()
+        .or(Err("the port is not a number up to 65535"))?;
+    let host = match host.strip_prefix('[').and_then(|h| h.strip_suffix(']')) {
+        Some(ip6) => ip6,
+        None if host.contains(':') => Err("an IPv6 address needs brackets, as in [::1]:4001")?,
+        None => host,
+    };
+    let name = |_| Host::Name(host.to_owned(), Family::Both);
+    Ok(Service {
+        host: host.parse().map_or_else(name, Host::Ip),
+        port,
+        websocket: None,
+    })
+}

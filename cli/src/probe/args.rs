@@ -1,0 +1,100 @@
+//! The command line of `probe`.
+
+use std::{
+    net::{IpAddr, SocketAddr},
+    num::NonZeroUsize,
+    path::PathBuf,
+    time::Duration,
+};
+
+use data_encoding::HEXLOWER_PERMISSIVE;
+
+use super::ids::{self, Id};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Exit status: 0 if every node completes a hybrid handshake under either id (with --known-peers: \
+a handshake that its rule accepts), 1 if one does not, 2 for bad input, 130 after Ctrl-C.
+
+Examples:
+  noise-hfs probe /ip4/127.0.0.1/tcp/4001 localhost:4002
+  ipfs id | noise-hfs probe --tls --file -
+  noise-hfs probe --json --psk swarm.key /dnsaddr/fleet.example
+  noise-hfs probe --pin --file fleet.txt > known_peers
+  noise-hfs probe --known-peers known_peers --file fleet.txt")]
+pub struct Args {
+    /// HOST:PORT, or a multiaddr of TCP, WebSocket or /dnsaddr. A /p2p/PEER_ID at its end is
+    /// checked
+    #[arg(value_name = "ADDR", required_unless_present = "files")]
+    pub targets: Vec<String>,
+    /// Read addresses from a list, a JSON array or the output of `ipfs id`; - is standard input
+    #[arg(long = "file", value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// Print JSON instead of a table
+    #[arg(long)]
+    pub json: bool,
+    /// Print known-peers lines instead of a table
+    #[arg(long, conflicts_with = "json")]
+    pub pin: bool,
+    /// Check each node against its rule in this file
+    #[arg(long, value_name = "FILE")]
+    pub known_peers: Option<PathBuf>,
+    /// Also try /tls/1.0.0, and report its key exchange
+    #[arg(long)]
+    tls: bool,
+    /// Try only these: hybrid, classical, tls, or their protocol ids
+    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = ids::parse)]
+    protocol: Vec<&'static [Id]>,
+    /// The swarm.key of a private network
+    #[arg(long, value_name = "FILE")]
+    pub psk: Option<PathBuf>,
+    /// The nodes' Noise prologue
+    #[arg(long, value_name = "HEX", value_parser = parse_hex)]
+    pub prologue: Option<Box<[u8]>>,
+    /// PEM certificates to trust for /wss, beside the public authorities
+    #[arg(long, value_name = "FILE")]
+    pub ca: Option<PathBuf>,
+    /// The DNS server to ask instead of the system's, as IP or IP:PORT
+    #[arg(long, value_name = "ADDR", value_parser = parse_resolver)]
+    pub resolver: Option<SocketAddr>,
+    /// How long to spend on each node
+    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = parse_timeout)]
+    pub timeout: Duration,
+    /// How many nodes to probe at once, if the limit on open files allows
+    #[arg(long, value_name = "COUNT", default_value = "256")]
+    pub concurrency: NonZeroUsize,
+}
+
+impl Args {
+    /// The ids to try, in order.
+    pub fn ids(&self) -> Vec<Id> {
+        let is_chosen = |id: &Id| match id {
+            Id::Tls if self.tls => true,
+            _ if self.protocol.is_empty() => *id != Id::Tls,
+            _ => self.protocol.iter().any(|named| named.contains(id)),
+        };
+        Id::ALL.iter().copied().filter(is_chosen).collect()
+    }
+}
+
+fn parse_hex(text: &str) -> Result<Box<[u8]>, &'static str> {
+    let digits = text.strip_prefix("0x").unwrap_or(text);
+    let bytes = HEXLOWER_PERMISSIVE.decode(digits.as_bytes());
+    Ok(bytes
+        .or(Err("expected two hex digits for each byte"))?
+        .into())
+}
+
+fn parse_resolver(text: &str) -> Result<SocketAddr, &'static str> {
+    text.parse()
+        .or_else(|_| text.parse().map(|ip: IpAddr| (ip, 53).into()))
+        .or(Err("expected IP or IP:PORT"))
+}
+
+fn parse_timeout(text: &str) -> Result<Duration, &'static str> {
+    text.parse()
+        .ok()
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+        .filter(|timeout| !timeout.is_zero())
+        .ok_or("expected a number of seconds above 0")
+}

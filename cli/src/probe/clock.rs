@@ -1,0 +1,43 @@
+//! The time that one node may take.
+
+use std::time::{Duration, Instant};
+
+#[derive(Clone, Copy)]
+pub struct Clock {
+    limit: Duration,
+    spent: Duration,
+}
+
+impl Clock {
+    pub fn new(limit: Duration) -> Self {
+        let spent = Duration::ZERO;
+        Self { limit, spent }
+    }
+
+    pub fn limit(self) -> Duration {
+        self.limit
+    }
+
+    pub fn left(self) -> Duration {
+        self.limit.saturating_sub(self.spent)
+    }
+
+    /// Runs `work` for what time is left. The clock runs only in here, so a wait for a turn is free.
+    pub async fn run<T>(&mut self, work: impl Future<Output = T>) -> Option<T> {
+        self.run_for(self.left(), work).await
+    }
+
+    pub async fn run_for<T>(&mut self, most: Duration, work: impl Future<Output = T>) -> Option<T> {
+        if self.left().is_zero() {
+            return None;
+        }
+        let started = Instant::now();
+        let result = tokio::time::timeout(most.min(self.left()), work).await;
+        self.spent += started.elapsed();
+        result.ok()
+    }
+
+    pub fn no_answer(self) -> String {
+        format!("no answer within {:?}", self.limit)
+    }
+}

@@ -1,0 +1,188 @@
+//! Names to addresses. libp2p's DNS transport stops at the first address that connects, and the
+//! probe needs them all.
+
+use std::{
+    collections::{HashSet, VecDeque},
+    net::SocketAddr,
+};
+
+use hickory_resolver::{
+    TokioResolver,
+    config::{NameServerConfig, ResolverConfig},
+    net::runtime::TokioRuntimeProvider,
+    proto::rr::{RData, RecordType},
+};
+use libp2p::Multiaddr;
+
+use super::{
+    address::{Address, Family, Route, parse_multiaddr},
+    clock::Clock,
+};
+
+const MAX_IPS: usize = 64;
+const MAX_DNSADDR_DEPTH: usize = 4;
+const MAX_DNSADDR_LOOKUPS: usize = 32;
+const MAX_DNSADDR_RECORDS: usize = 256;
+
+pub struct Dns {
+    /// A machine with no DNS settings can still probe everything but `/dnsaddr`.
+    resolver: Result<TokioResolver, String>,
+    is_system: bool,
+}
+
+/// What a `/dnsaddr` stands for.
+#[derive(Default)]
+pub struct Listing {
+    pub addresses: Vec<Address>,
+    /// Why the list may lack some.
+    pub failures: Vec<String>,
+}
+
+impl Dns {
+    pub fn new(server: Option<SocketAddr>) -> Self {
+        let builder = server.map_or_else(TokioResolver::builder_tokio, |server| {
+            let mut config = NameServerConfig::udp_and_tcp(server.ip());
+            for connection in &mut config.connections {
+                connection.port = server.port();
+            }
+            let config = ResolverConfig::from_name_servers(vec![config]);
+            let runtime = TokioRuntimeProvider::default();
+            Ok(TokioResolver::builder_with_config(config, runtime))
+        });
+        let resolver = builder.and_then(|builder| builder.build());
+        Self {
+            resolver: resolver.map_err(|cause| format!("no DNS settings: {cause}")),
+            is_system: server.is_none(),
+        }
+    }
+
+    /// Gives at least one address.
+    pub async fn sockets(
+        &self,
+        (name, port): (&str, u16),
+        family: Family,
+        clock: &mut Clock,
+    ) -> Result<Vec<SocketAddr>, String> {
+        let failure = |cause: String| format!("cannot resolve {name}: {cause}");
+        let found = clock.run(self.look_up(name, port, family)).await;
+        let found = found.unwrap_or_else(|| Err(clock.no_answer()));
+        let mut sockets = found.map_err(failure)?;
+        sockets.retain(|socket| [Family::Both, Family::of(socket.ip())].contains(&family));
+        sockets.sort();
+        sockets.dedup();
+        match sockets.len() {
+            0 => Err(failure("it has no such address".into())),
+            1..=MAX_IPS => Ok(sockets),
+            _ => Err(failure(format!("it has over {MAX_IPS} addresses"))),
+        }
+    }
+
+    async fn look_up(
+        &self,
+        name: &str,
+        port: u16,
+        family: Family,
+    ) -> Result<Vec<SocketAddr>, String> {
+        if self.is_system {
+            // The system also knows names that DNS does not, such as a VPN's and mDNS's.
+            let found = tokio::net::lookup_host((name, port)).await;
+            return found.map(Vec::from_iter).map_err(|cause| cause.to_string());
+        }
+        let ask = async |kind, unless| {
+            if family == unless {
+                return Ok(Vec::new());
+            }
+            self.records(name, kind).await
+        };
+        let (v4, v6) = futures::try_join!(
+            ask(RecordType::A, Family::V6),
+            ask(RecordType::AAAA, Family::V4)
+        )?;
+        let ips = v4.iter().chain(&v6).filter_map(RData::ip_addr);
+        Ok(ips.map(|ip| (ip, port).into()).collect())
+    }
+
+    pub async fn dnsaddr(&self, name: &str, suffix: &Multiaddr, clock: &mut Clock) -> Listing {
+        let mut listing = Listing::default();
+        let walked = clock.run(self.walk(name, suffix, &mut listing)).await;
+        if let Err(cause) = walked.unwrap_or_else(|| Err(clock.no_answer())) {
+            listing.fail(name, &cause);
+        } else if listing.addresses.is_empty() && listing.failures.is_empty() {
+            listing.fail(name, "its records lead to no address that fits");
+        }
+        listing
+    }
+
+    async fn walk(
+        &self,
+        name: &str,
+        suffix: &Multiaddr,
+        listing: &mut Listing,
+    ) -> Result<(), String> {
+        let mut queue = VecDeque::from([(name.to_owned(), suffix.clone(), 1)]);
+        let mut seen = HashSet::new();
+        let mut lookups = 0;
+        while let Some((name, suffix, depth)) = queue.pop_front() {
+            lookups += 1;
+            if depth > MAX_DNSADDR_DEPTH {
+                return Err(format!("it is over {MAX_DNSADDR_DEPTH} names deep"));
+            } else if lookups > MAX_DNSADDR_LOOKUPS {
+                return Err(format!("it needs over {MAX_DNSADDR_LOOKUPS} lookups"));
+            }
+            let records = self.dnsaddr_records(&name).await.unwrap_or_else(|cause| {
+                listing.fail(&name, &cause);
+                Vec::new()
+            });
+            for text in records {
+                let parsed = parse_multiaddr(&text);
+                let is_for_another = parsed.as_ref().is_ok_and(|to| !to.ends_with(&suffix));
+                if is_for_another || !seen.insert(text.clone()) {
+                    continue;
+                } else if seen.len() > MAX_DNSADDR_RECORDS {
+                    return Err(format!("it has over {MAX_DNSADDR_RECORDS} records"));
+                }
+                match parsed.and_then(|address| Address::from_multiaddr(&text, address)) {
+                    Ok(Address {
+                        route: Route::Dnsaddr { name, suffix },
+                        ..
+                    }) => queue.push_back((name, suffix, depth + 1)),
+                    Ok(address) => listing.addresses.push(address),
+                    Err(cause) => listing.fail(&name, &format!("its record {text:.100}: {cause}")),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn dnsaddr_records(&self, name: &str) -> Result<Vec<String>, String> {
+        let name = format!("_dnsaddr.{name}");
+        let mut texts = Vec::new();
+        for record in self.records(&name, RecordType::TXT).await? {
+            if let RData::TXT(txt) = record
+                && let Some(address) = txt.txt_data.concat().strip_prefix(b"dnsaddr=")
+            {
+                texts.push(String::from_utf8_lossy(address).into_owned());
+            }
+        }
+        if texts.is_empty() {
+            return Err(format!("{name} has no dnsaddr= record"));
+        }
+        texts.sort();
+        Ok(texts)
+    }
+
+    async fn records(&self, name: &str, kind: RecordType) -> Result<Vec<RData>, String> {
+        match self.resolver.as_ref()?.lookup(name, kind).await {
+            Ok(lookup) => Ok(lookup.answers().iter().map(|r| r.data.clone()).collect()),
+            Err(cause) if cause.is_no_records_found() => Ok(Vec::new()),
+            Err(cause) => Err(cause.to_string()),
+        }
+    }
+}
+
+impl Listing {
+    fn fail(&mut self, name: &str, cause: &str) {
+        let failure = format!("cannot resolve /dnsaddr/{name}: {cause}");
+        self.failures.push(failure);
+    }
+}

@@ -1,0 +1,83 @@
+//! Prints nodes as they are found, under a progress bar.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    io,
+};
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::{
+    format::Format,
+    node::Node,
+    tally::{Goal, Tally},
+};
+
+pub struct Report {
+    format: Box<dyn Format>,
+    /// Draws on standard error, and only if that is a terminal.
+    bar: ProgressBar,
+    tally: Tally,
+    /// The indexes of the targets that may still give a node.
+    unfinished: BTreeSet<usize>,
+    /// Nodes wait here for earlier targets, so that a quick run prints in the order given.
+    waiting: BTreeMap<usize, Vec<Node>>,
+}
+
+impl Report {
+    pub fn new(format: Box<dyn Format>, targets: usize) -> Self {
+        let style = ProgressStyle::with_template("{bar:40} {pos}/{len} targets, {elapsed}");
+        let style = style.expect("the template is valid");
+        Self {
+            format,
+            bar: ProgressBar::new(targets as u64).with_style(style),
+            tally: Tally::default(),
+            unfinished: (0..targets).collect(),
+            waiting: BTreeMap::new(),
+        }
+    }
+
+    pub fn add(&mut self, target: usize, node: Node) {
+        self.tally.count(&node);
+        self.waiting.entry(target).or_default().push(node);
+    }
+
+    pub fn finish_target(&mut self, target: usize) -> io::Result<()> {
+        self.unfinished.remove(&target);
+        self.bar.inc(1);
+        self.print_before(self.unfinished.first().copied().unwrap_or(usize::MAX))
+    }
+
+    /// Stops a slow target from holding back the others.
+    pub fn tick(&mut self) -> io::Result<()> {
+        self.bar.tick();
+        if self.format.keeps_order() {
+            return Ok(());
+        }
+        self.print_before(usize::MAX)
+    }
+
+    pub fn end(mut self, goal: Goal) -> io::Result<Tally> {
+        self.bar.finish_and_clear();
+        self.print_before(usize::MAX)?;
+        let mut lines = self.tally.summary(goal);
+        if !self.unfinished.is_empty() {
+            let count = self.unfinished.len();
+            lines.insert(0, format!("interrupted, with {count} unfinished"));
+        }
+        self.format.end(&lines.join("\n"))?;
+        Ok(self.tally)
+    }
+
+    fn print_before(&mut self, target: usize) -> io::Result<()> {
+        while let Some(first) = self.waiting.first_entry()
+            && *first.key() < target
+        {
+            let mut nodes = first.remove();
+            nodes.sort_by_cached_key(Node::name);
+            let print = || nodes.iter().try_for_each(|node| self.format.node(node));
+            self.bar.suspend(print)?;
+        }
+        Ok(())
+    }
+}

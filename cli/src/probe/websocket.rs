@@ -1,0 +1,102 @@
+//! libp2p's WebSocket over a connection that is already open, so that the probe picks the IP
+//! address while the certificate and the `Host` header still go by the name.
+
+use std::{
+    io,
+    path::Path,
+    pin::Pin,
+    task::{Context, Poll},
+};
+
+use futures::future::{self, Ready};
+use libp2p::{
+    Multiaddr, Transport, TransportError,
+    core::{
+        Endpoint,
+        transport::{DialOpts, ListenerId, PortUse, TransportEvent},
+    },
+    websocket::{self, tls},
+};
+use rustls_pki_types::{CertificateDer, pem::PemObject};
+
+use super::link::Stream;
+use crate::{exit::Fatal, text};
+
+const MAX_AUTHORITIES_BYTES: usize = 4 << 20;
+
+pub struct WebSocket(tls::Config);
+
+impl WebSocket {
+    pub fn new(authorities: Option<&Path>) -> Result<Self, Fatal> {
+        let mut builder = tls::Config::builder();
+        if let Some(path) = authorities {
+            let pem = text::read(path, MAX_AUTHORITIES_BYTES)?;
+            trust(&mut builder, &pem).map_err(|cause| Fatal::bad_file(path, cause))?;
+        }
+        Ok(Self(builder.finish()))
+    }
+
+    pub async fn open(&self, stream: Stream, address: &Multiaddr) -> Result<Stream, String> {
+        let mut transport = websocket::Config::new(Open(Some(stream)));
+        transport.set_tls_config(self.0.clone());
+        let options = DialOpts {
+            role: Endpoint::Dialer,
+            port_use: PortUse::New,
+        };
+        let cause = match transport.dial(address.clone(), options) {
+            Ok(dial) => match dial.await {
+                Ok(stream) => return Ok(Box::new(stream)),
+                Err(cause) => cause.to_string(),
+            },
+            Err(TransportError::Other(cause)) => cause.to_string(),
+            Err(unsupported) => unsupported.to_string(),
+        };
+        Err(format!("WebSocket failed: {cause:.200}"))
+    }
+}
+
+fn trust(builder: &mut tls::Builder, pem: &str) -> Result<(), String> {
+    let certificates: Vec<_> = CertificateDer::pem_slice_iter(pem.as_bytes())
+        .collect::<Result<_, _>>()
+        .or(Err("it is not valid PEM"))?;
+    if certificates.is_empty() {
+        return Err("it has no PEM certificate".into());
+    }
+    for certificate in certificates {
+        let added = builder.add_trust(&tls::Certificate::new(certificate.to_vec()));
+        added.map_err(|cause| cause.to_string())?;
+    }
+    Ok(())
+}
+
+/// A transport whose one dial gives the stream.
+struct Open(Option<Stream>);
+
+type Refusal = TransportError<io::Error>;
+
+impl Transport for Open {
+    type Output = Stream;
+    type Error = io::Error;
+    type ListenerUpgrade = Ready<io::Result<Stream>>;
+    type Dial = Ready<io::Result<Stream>>;
+
+    fn dial(&mut self, address: Multiaddr, _: DialOpts) -> Result<Self::Dial, Refusal> {
+        let stream = self.0.take().map(future::ok);
+        stream.ok_or(Refusal::MultiaddrNotSupported(address))
+    }
+
+    fn listen_on(&mut self, _: ListenerId, address: Multiaddr) -> Result<(), Refusal> {
+        Err(Refusal::MultiaddrNotSupported(address))
+    }
+
+    fn remove_listener(&mut self, _: ListenerId) -> bool {
+        false
+    }
+
+    fn poll(
+        self: Pin<&mut Self>,
+        _: &mut Context<'_>,
+    ) -> Poll<TransportEvent<Self::ListenerUpgrade, io::Error>> {
+        Poll::Pending
+    }
+}

@@ -1,0 +1,158 @@
+//! Runs the binary.
+
+use std::{
+    fs,
+    path::PathBuf,
+    process::{self, Stdio},
+    sync::atomic::{AtomicUsize, Ordering},
+};
+
+use serde_json::Value;
+use tokio::{
+    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
+    process::{Child, ChildStdout, Command},
+};
+
+use super::bounded;
+
+pub const TOOL: &str = env!("CARGO_BIN_EXE_noise-hfs");
+
+pub struct Running {
+    child: Child,
+    stdout: BufReader<ChildStdout>,
+    printed: String,
+}
+
+#[derive(Debug)]
+pub struct Ended {
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+pub fn start(program: &str, args: &[&str]) -> Running {
+    let mut command = Command::new(program);
+    command.args(args).kill_on_drop(true).env("TERM", "xterm");
+    command.stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut child = command.stderr(Stdio::piped()).spawn().expect(program);
+    Running {
+        stdout: BufReader::new(child.stdout.take().unwrap()),
+        child,
+        printed: String::new(),
+    }
+}
+
+pub async fn run(args: &[&str]) -> Ended {
+    start(TOOL, args).end().await
+}
+
+/// Runs `probe --json`.
+pub async fn probe(args: &[&str]) -> Ended {
+    run(&[&["probe", "--json"], args].concat()).await
+}
+
+impl Running {
+    pub async fn feed(mut self, input: &str) -> Self {
+        let mut stdin = self.child.stdin.take().unwrap();
+        stdin.write_all(input.as_bytes()).await.unwrap();
+        self
+    }
+
+    /// Waits until `count` more lines have had `part` in them.
+    pub async fn await_lines(&mut self, count: usize, part: &str) {
+        let mut seen = 0;
+        while seen < count {
+            let start = self.printed.len();
+            let length = bounded(self.stdout.read_line(&mut self.printed)).await;
+            assert!(length.unwrap() > 0, "it ended early:\n{}", self.printed);
+            seen += usize::from(self.printed[start..].contains(part));
+        }
+    }
+
+    pub async fn interrupt(&self) {
+        let command = format!("kill -INT {}", self.child.id().unwrap());
+        assert_eq!(start("sh", &["-c", &command]).end().await.status, 0);
+    }
+
+    pub async fn end(mut self) -> Ended {
+        let stdout = self.stdout.read_to_string(&mut self.printed);
+        let both = async { tokio::try_join!(stdout, self.child.wait_with_output()) };
+        let (_, output) = bounded(both).await.unwrap();
+        Ended {
+            status: output.status.code().unwrap(),
+            stdout: self.printed,
+            stderr: String::from_utf8(output.stderr).unwrap(),
+        }
+    }
+}
+
+impl Ended {
+    #[track_caller]
+    pub fn expect(self, status: i32) -> Self {
+        assert_eq!(self.status, status, "{}{}", self.stdout, self.stderr);
+        self
+    }
+
+    /// The nodes of a run that ended with `status`.
+    #[track_caller]
+    pub fn nodes(self, status: i32) -> Vec<Value> {
+        serde_json::from_str(&self.expect(status).stdout).unwrap()
+    }
+}
+
+/// One field of each of a list of JSON objects, with "" for null.
+pub fn each<'a>(objects: &'a [Value], field: &str) -> Vec<&'a str> {
+    let text = |object: &'a Value| object.get(field).expect(field).as_str().unwrap_or("");
+    objects.iter().map(text).collect()
+}
+
+/// One field of each of a node's attempts.
+pub fn column<'a>(node: &'a Value, field: &str) -> Vec<&'a str> {
+    each(node["attempts"].as_array().unwrap(), field)
+}
+
+/// A path that is free at first, and is cleaned up at the end.
+pub struct Scratch(PathBuf);
+
+impl Scratch {
+    pub fn new() -> Self {
+        static COUNT: AtomicUsize = AtomicUsize::new(0);
+        let count = COUNT.fetch_add(1, Ordering::Relaxed);
+        let path = format!("{}/{}-{count}", env!("CARGO_TARGET_TMPDIR"), process::id());
+        let _ = fs::remove_file(&path);
+        Self(path.into())
+    }
+
+    pub fn with(content: impl AsRef<[u8]>) -> Self {
+        let file = Self::new();
+        fs::write(&file.0, content).unwrap();
+        file
+    }
+
+    pub fn path(&self) -> &str {
+        self.0.to_str().unwrap()
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.0);
+    }
+}
+
+/// `text` as Unix, Windows, Notepad, PowerShell and old Macs save it, and with stray space.
+pub fn as_saved(text: &str) -> Vec<Scratch> {
+    let crlf = text.replace('\n', "\r\n");
+    let marked = format!("\u{feff}{crlf}");
+    let utf16 = |order: fn(u16) -> [u8; 2]| Vec::from_iter(marked.encode_utf16().flat_map(order));
+    vec![
+        Scratch::with(text),
+        Scratch::with(text.trim_end()),
+        Scratch::with(&crlf),
+        Scratch::with(&marked),
+        Scratch::with(utf16(u16::to_le_bytes)),
+        Scratch::with(utf16(u16::to_be_bytes)),
+        Scratch::with(text.replace('\n', "\r")),
+        Scratch::with(format!("\n{}\n", text.replace('\n', " \n"))),
+    ]
+}

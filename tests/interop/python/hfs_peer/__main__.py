@@ -22,6 +22,7 @@ def parse_arguments() -> argparse.Namespace:
     mode.add_argument("--fault", type=Fault, choices=list(Fault), help="make this mistake")
     mode.add_argument("--host", type=Security, choices=list(Security), help="run a libp2p host")
     parser.add_argument("--peer", type=ID.from_base58, help="the peer id that a host dials")
+    parser.add_argument("--identity-seed", type=bytes.fromhex, help="a host's Ed25519 seed, in hex")
     arguments = parser.parse_args()
     if not 0 < arguments.port <= 0xFFFF:
         parser.error(f"the port must be from 1 to 65535, not {arguments.port}")
@@ -36,9 +37,9 @@ async def play(arguments: argparse.Namespace) -> None:
             role = harness.listen if arguments.role == "listen" else harness.dial
             await role(arguments.port, arguments.fault)
         elif arguments.role == "listen":
-            await Host(arguments.host).listen(arguments.port)
+            await Host(arguments.host, arguments.identity_seed).listen(arguments.port)
         else:
-            await Host(arguments.host).dial(arguments.port, arguments.peer)
+            await Host(arguments.host, arguments.identity_seed).dial(arguments.port, arguments.peer)
 
 
 def main() -> int:

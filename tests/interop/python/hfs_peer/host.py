@@ -37,8 +37,8 @@ class Security(StrEnum):
 
 
 class Host:
-    def __init__(self, security: Security) -> None:
-        keys = ed25519.create_new_key_pair()
+    def __init__(self, security: Security, identity_seed: bytes | None) -> None:
+        keys = ed25519.create_new_key_pair(identity_seed)
         self._transports = _transports(security, keys)
         self._host = new_host(
             key_pair=keys, sec_opt=self._transports, muxer_opt=create_yamux_muxer_option()

@@ -6,31 +6,35 @@ import type {
   PrivateKey,
   SecureConnectionOptions,
   SecuredConnection,
+  StreamMuxerFactory,
 } from "@libp2p/interface";
 import { byteStream } from "@libp2p/utils";
 import { PREFIX_LENGTH, withLength } from "./frame.ts";
 import { Handshake } from "./handshake.ts";
-import { signPayload, type VerifiedPeer, verifyPayload } from "./identity.ts";
+import { type Extensions, signPayload, type VerifiedPeer, verifyPayload } from "./identity.ts";
 import { SecuredStream } from "./stream.ts";
 
 export const HYBRID_ID = "/noise-mlkem768-hfs/0.2.0";
 export const CLASSICAL_ID = "/noise";
 
+/** With a `muxer`, it is agreed on inside the handshake if the other side lists it too. */
+export type Options = Omit<Extensions, "muxers"> & { muxer?: StreamMuxerFactory };
+
 /**
  * The hybrid handshake, or `/noise` with the downgrade fields.
  *
- * It verifies the other side's signed list and records it. Judging it is left to the runner.
+ * It verifies what the other side signed, and records it. Judging it is left to the runner.
  */
 export class Encrypter implements ConnectionEncrypter {
   readonly protocol: string;
   readonly #key: PrivateKey;
-  readonly #signedProtocols: string[];
-  remoteProtocols: string[] = [];
+  readonly #options: Options;
+  remote: VerifiedPeer | undefined;
 
-  constructor(key: PrivateKey, protocol: string, signedProtocols: string[] = []) {
+  constructor(key: PrivateKey, protocol: string, options: Options = {}) {
     this.protocol = protocol;
     this.#key = key;
-    this.#signedProtocols = signedProtocols;
+    this.#options = options;
   }
 
   secureOutbound(
@@ -52,8 +56,10 @@ export class Encrypter implements ConnectionEncrypter {
     wire: MessageStream,
     { remotePeer, signal }: SecureConnectionOptions = {},
   ): Promise<SecuredConnection> {
+    const { muxer } = this.#options;
+    const extensions = { ...this.#options, muxers: muxer && [muxer.protocol] };
     const handshake = new Handshake<VerifiedPeer>(this.protocol === HYBRID_ID, {
-      sign: (binding) => signPayload(this.#key, this.#signedProtocols, binding),
+      sign: (binding) => signPayload(this.#key, extensions, binding),
       verify: async (payload, binding) => {
         const peer = await verifyPayload(payload, binding);
         if (remotePeer && !remotePeer.equals(peer.id)) {
@@ -70,7 +76,11 @@ export class Encrypter implements ConnectionEncrypter {
         return (await bytes.read({ bytes: prefix.getUint16(0, false), signal })).slice();
       },
     });
-    this.remoteProtocols = session.peer.signedProtocols;
-    return { connection: new SecuredStream(bytes.unwrap(), session), remotePeer: session.peer.id };
+    this.remote = session.peer;
+    return {
+      connection: new SecuredStream(bytes.unwrap(), session),
+      remotePeer: session.peer.id,
+      streamMuxer: muxer && session.peer.muxers.includes(muxer.protocol) ? muxer : undefined,
+    };
   }
 }

@@ -17,8 +17,11 @@ export interface Frames {
   write(message: Uint8Array): Promise<void>;
 }
 
-/** What a payload is bound to: its sender's static key and the hash it is encrypted under. */
+export type Role = "dialer" | "listener";
+
+/** What a payload is bound to: its sender, their static key and the hash it is encrypted under. */
 export interface Binding {
+  sender: Role;
   staticKey: Uint8Array;
   hash: Uint8Array;
 }
@@ -84,9 +87,9 @@ export class Handshake<Peer> {
       const ciphertext = state.decryptAndHash(b.name, b.take(KEM_CIPHERTEXT_LENGTH + TAG_LENGTH));
       state.mixKey(ml_kem768.decapsulate(ciphertext, kem.secretKey));
     }
-    const peer = await this.#readIdentity(b);
+    const peer = await this.#readIdentity("listener", b);
 
-    await frames.write(await this.#writeIdentity(remoteEphemeral));
+    await frames.write(await this.#writeIdentity("dialer", remoteEphemeral));
     const [send, receive] = state.split();
     return { peer, send, receive };
   }
@@ -102,9 +105,10 @@ export class Handshake<Peer> {
     const e = this.#writeEphemeral();
     this.#mixDh(this.#ephemeral.secretKey, remoteEphemeral);
     const ekem1 = kemKey ? this.#writeKemCiphertext(kemKey) : EMPTY;
-    await frames.write(concatBytes(e, ekem1, await this.#writeIdentity(remoteEphemeral)));
+    const identity = await this.#writeIdentity("listener", remoteEphemeral);
+    await frames.write(concatBytes(e, ekem1, identity));
 
-    const peer = await this.#readIdentity(new Message("C", await frames.read()));
+    const peer = await this.#readIdentity("dialer", new Message("C", await frames.read()));
     const [receive, send] = state.split();
     return { peer, send, receive };
   }
@@ -132,19 +136,19 @@ export class Handshake<Peer> {
   }
 
   /** `s`, its DH with the remote ephemeral key, and the payload. */
-  async #writeIdentity(remoteEphemeral: Uint8Array): Promise<Uint8Array> {
+  async #writeIdentity(sender: Role, remoteEphemeral: Uint8Array): Promise<Uint8Array> {
     const staticKey = this.#static.publicKey;
     const sealed = this.#state.encryptAndHash(staticKey);
     this.#mixDh(this.#static.secretKey, remoteEphemeral);
-    const payload = await this.#payloads.sign({ staticKey, hash: this.#state.hash });
+    const payload = await this.#payloads.sign({ sender, staticKey, hash: this.#state.hash });
     return concatBytes(sealed, this.#state.encryptAndHash(payload));
   }
 
-  #readIdentity(message: Message): Promise<Peer> {
+  #readIdentity(sender: Role, message: Message): Promise<Peer> {
     const state = this.#state;
     const staticKey = state.decryptAndHash(message.name, message.take(DH_LENGTH + TAG_LENGTH));
     this.#mixDh(this.#ephemeral.secretKey, staticKey);
-    const binding = { staticKey, hash: state.hash };
+    const binding = { sender, staticKey, hash: state.hash };
     return this.#payloads.verify(state.decryptAndHash(message.name, message.unread), binding);
   }
 }

@@ -2,7 +2,7 @@
 
 import { createHash, randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { generateKeyPair } from "@libp2p/crypto/keys";
+import { generateKeyPairFromSeed } from "@libp2p/crypto/keys";
 import type { Connection, Libp2p, PrivateKey, Stream } from "@libp2p/interface";
 import { noise } from "@libp2p/noise";
 import { type Ping, ping } from "@libp2p/ping";
@@ -11,6 +11,7 @@ import { type ByteStream, byteStream } from "@libp2p/utils";
 import { yamux } from "@libp2p/yamux";
 import { multiaddr } from "@multiformats/multiaddr";
 import { createLibp2p } from "libp2p";
+import type { Cosigner } from "./cosignature.ts";
 import { CLASSICAL_ID, Encrypter, HYBRID_ID } from "./encrypter.ts";
 import { say } from "./output.ts";
 
@@ -21,21 +22,29 @@ const CHUNK_LENGTH = 128 << 10;
 export const SECURITIES = ["hybrid", "stock", "signed", "stripped"] as const;
 export type Security = (typeof SECURITIES)[number];
 
+export interface Settings {
+  security: Security;
+  identitySeed: Uint8Array | undefined;
+  /** These two change only the hybrid handshake. */
+  cosigner: Cosigner | undefined;
+  inlineMuxer: boolean;
+}
+
 interface Host {
   node: Libp2p<{ ping: Ping }>;
   encrypter: Encrypter | undefined;
 }
 
-export async function listen(port: number, security: Security): Promise<void> {
-  const host = await start(security, [loopback(port)]);
+export async function listen(port: number, settings: Settings): Promise<void> {
+  const host = await start(settings, [loopback(port)]);
   const incoming = Promise.withResolvers<[ByteStream<Stream>, Connection]>();
   await host.node.handle(BULK_ID, (stream, connection) => {
     incoming.resolve([bulkStream(stream), connection]);
   });
-  const hungUp = once(host.node, "connection:close");
   say("READY", port);
 
   const [stream, connection] = await incoming.promise;
+  const hungUp = once(connection, "close");
   describeConnection(host, connection);
   await receiveBulk(stream);
   await sendBulk(stream);
@@ -43,8 +52,8 @@ export async function listen(port: number, security: Security): Promise<void> {
   await host.node.stop();
 }
 
-export async function dial(port: number, security: Security, peer: string): Promise<void> {
-  const host = await start(security, []);
+export async function dial(port: number, settings: Settings, peer: string): Promise<void> {
+  const host = await start(settings, []);
   const address = multiaddr(`${loopback(port)}/p2p/${peer}`);
   const connection = await host.node.dial(address);
   describeConnection(host, connection);
@@ -56,9 +65,12 @@ export async function dial(port: number, security: Security, peer: string): Prom
   await host.node.stop();
 }
 
-async function start(security: Security, addresses: string[]): Promise<Host> {
-  const privateKey = await generateKeyPair("Ed25519");
-  const encrypter = ownEncrypter(security, privateKey);
+async function start(settings: Settings, addresses: string[]): Promise<Host> {
+  const privateKey = await generateKeyPairFromSeed(
+    "Ed25519",
+    settings.identitySeed ?? randomBytes(32),
+  );
+  const encrypter = ownEncrypter(settings, privateKey);
   const own = encrypter ? [() => encrypter] : [];
   const node = await createLibp2p({
     privateKey,
@@ -69,17 +81,22 @@ async function start(security: Security, addresses: string[]): Promise<Host> {
     services: { ping: ping() },
   });
   say("LOCAL", node.peerId);
+  if (settings.cosigner) say("KEY", settings.cosigner.fingerprint);
   return { node, encrypter };
 }
 
-function ownEncrypter(security: Security, key: PrivateKey): Encrypter | undefined {
+function ownEncrypter(settings: Settings, key: PrivateKey): Encrypter | undefined {
+  const { security, cosigner, inlineMuxer } = settings;
   switch (security) {
     case "hybrid":
-      return new Encrypter(key, HYBRID_ID);
+      return new Encrypter(key, HYBRID_ID, {
+        cosigner,
+        muxer: inlineMuxer ? yamux()() : undefined,
+      });
     case "signed":
-      return new Encrypter(key, CLASSICAL_ID, [CLASSICAL_ID]);
+      return new Encrypter(key, CLASSICAL_ID, { signedProtocols: [CLASSICAL_ID] });
     case "stripped":
-      return new Encrypter(key, CLASSICAL_ID, [HYBRID_ID, CLASSICAL_ID]);
+      return new Encrypter(key, CLASSICAL_ID, { signedProtocols: [HYBRID_ID, CLASSICAL_ID] });
     case "stock":
       return undefined;
   }
@@ -92,7 +109,9 @@ function loopback(port: number): string {
 function describeConnection({ encrypter }: Host, connection: Connection): void {
   say("PEER", connection.remotePeer);
   say("SECURITY", connection.encryption);
-  if (encrypter?.remoteProtocols.length) say("SIGNED", encrypter.remoteProtocols.join(" "));
+  const remote = encrypter?.remote;
+  if (remote?.signedProtocols.length) say("SIGNED", remote.signedProtocols.join(" "));
+  if (remote?.fingerprint) say("COSIGNED", remote.fingerprint);
 }
 
 function bulkStream(stream: Stream): ByteStream<Stream> {

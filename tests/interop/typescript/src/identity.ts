@@ -1,43 +1,57 @@
-// The libp2p handshake payload, with the signed protocol list of the downgrade check.
+// The libp2p handshake payload, with its extensions.
 
 import { publicKeyFromProtobuf, publicKeyToProtobuf } from "@libp2p/crypto/keys";
 import type { PeerId, PrivateKey } from "@libp2p/interface";
 import { peerIdFromPublicKey } from "@libp2p/peer-id";
 import { concatBytes, utf8ToBytes } from "@noble/hashes/utils.js";
 import { reader, writer } from "protons-runtime";
+import { type Cosigner, verifiedFingerprint } from "./cosignature.ts";
 import { withLength } from "./frame.ts";
 import type { Binding } from "./handshake.ts";
 import { EMPTY } from "./symmetric.ts";
 
 const PAYLOAD = { identityKey: 1, identitySig: 2, extensions: 4 };
-const EXTENSIONS = { securityProtocols: 4, transcriptSig: 5 };
+const EXTENSIONS = { streamMuxers: 2, securityProtocols: 4, transcriptSig: 5, cosignature: 20465 };
 const LENGTH_DELIMITED = 2;
+
+export interface Extensions {
+  signedProtocols?: string[];
+  muxers?: string[];
+  cosigner?: Cosigner;
+}
 
 export interface VerifiedPeer {
   id: PeerId;
   signedProtocols: string[];
+  muxers: string[];
+  fingerprint: string | undefined;
 }
 
 export async function signPayload(
   key: PrivateKey,
-  protocols: string[],
+  { signedProtocols = [], muxers = [], cosigner }: Extensions,
   binding: Binding,
 ): Promise<Uint8Array> {
-  const identity = concatBytes(
-    field(PAYLOAD.identityKey, publicKeyToProtobuf(key.publicKey)),
+  const identityKey = publicKeyToProtobuf(key.publicKey);
+  const extensions = muxers.map((id) => field(EXTENSIONS.streamMuxers, utf8ToBytes(id)));
+  if (signedProtocols.length > 0) {
+    const ids = signedProtocols.map((id) => utf8ToBytes(id));
+    extensions.push(
+      ...ids.map((id) => field(EXTENSIONS.securityProtocols, id)),
+      field(EXTENSIONS.transcriptSig, await key.sign(transcript(binding, ids))),
+    );
+  }
+  if (cosigner) extensions.push(field(EXTENSIONS.cosignature, cosigner.sign(binding, identityKey)));
+  return concatBytes(
+    field(PAYLOAD.identityKey, identityKey),
     field(PAYLOAD.identitySig, await key.sign(staticKeyClaim(binding))),
+    extensions.length > 0 ? field(PAYLOAD.extensions, concatBytes(...extensions)) : EMPTY,
   );
-  if (protocols.length === 0) return identity;
-  const ids = protocols.map((id) => utf8ToBytes(id));
-  const extensions = concatBytes(
-    ...ids.map((id) => field(EXTENSIONS.securityProtocols, id)),
-    field(EXTENSIONS.transcriptSig, await key.sign(transcript(binding, ids))),
-  );
-  return concatBytes(identity, field(PAYLOAD.extensions, extensions));
 }
 
 export async function verifyPayload(payload: Uint8Array, binding: Binding): Promise<VerifiedPeer> {
-  const key = publicKeyFromProtobuf(last(payload, PAYLOAD.identityKey));
+  const identityKey = last(payload, PAYLOAD.identityKey);
+  const key = publicKeyFromProtobuf(identityKey);
   if (!(await key.verify(staticKeyClaim(binding), last(payload, PAYLOAD.identitySig)))) {
     throw new Error("identity_sig is not valid");
   }
@@ -50,8 +64,17 @@ export async function verifyPayload(payload: Uint8Array, binding: Binding): Prom
   if (ids.length > 0 && !(await key.verify(transcript(binding, ids), signature))) {
     throw new Error("transcript_sig is not valid");
   }
-  const signedProtocols = ids.map((id) => new TextDecoder().decode(id));
-  return { id: peerIdFromPublicKey(key), signedProtocols };
+  const cosignature = last(extensions, EXTENSIONS.cosignature);
+  return {
+    id: peerIdFromPublicKey(key),
+    signedProtocols: ids.map(text),
+    muxers: values(extensions, EXTENSIONS.streamMuxers).map(text),
+    fingerprint: verifiedFingerprint(cosignature, binding, identityKey),
+  };
+}
+
+function text(bytes: Uint8Array): string {
+  return new TextDecoder().decode(bytes);
 }
 
 function staticKeyClaim({ staticKey }: Binding): Uint8Array {

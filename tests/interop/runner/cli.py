@@ -23,24 +23,32 @@ VERSIONS = OUTPUT / "versions.json"
 
 def main() -> int:
     options = parse_options()
+    cases = all_cases(list(options.outside_peers), options.repetitions)
+    allowed = [*options.own_peers, *options.outside_peers]
+    wanted = [case for case in cases if options.only in case.title and case.peers <= {*allowed}]
+    if not wanted:
+        print("error: --peers and --only leave no run to play", file=sys.stderr)
+        return 2
+    chosen = [name for name in allowed if any(name in case.peers for case in wanted)]
+
     unwind_on_signals()
     # A run that is cut short must not leave the previous one's results standing.
     RESULTS.unlink(missing_ok=True)
     shutil.rmtree(LOGS, ignore_errors=True)
     LOGS.mkdir(parents=True)
 
-    chosen = [*options.own_peers, *options.outside_peers]
-    peers = {**_build(options.own_peers), **options.outside_peers}
+    peers = {**_build(chosen), **options.outside_peers}
     write_json(VERSIONS, {name: peer.versions for name, peer in peers.items() if peer.versions})
 
-    cases = all_cases(list(options.outside_peers), options.repetitions)
-    playable = [case for case in cases if case.peers <= peers.keys()]
+    playable = [case for case in wanted if case.peers <= peers.keys()]
     results = []
     for number, case in enumerate(playable, 1):
         results.append(_judge(case, peers, options.seconds))
         print_progress(number, len(playable), results[-1])
     for case in cases:
-        if absent := case.peers - peers.keys():
+        if options.only not in case.title:
+            results.append(Result(case, Verdict.NOT_RUN, ["left out by --only"]))
+        elif absent := case.peers - peers.keys():
             results.append(Result(case, Verdict.NOT_RUN, [f"needs {', '.join(sorted(absent))}"]))
 
     write_results(RESULTS, results)
@@ -67,7 +75,7 @@ def _judge(case: Case, peers: Mapping[str, Peer], seconds: float) -> Result:
     logs = LOGS / _file_name(case.section) / _file_name(case.name)
     started = time.monotonic()
     try:
-        run = play(case.players, peers, logs, seconds)
+        run = play(case.players, peers, logs, seconds, case.held_answers)
     except OSError as error:
         return Result(case, Verdict.FAILED, [f"did not start: {error}"], logs=logs)
     elapsed = time.monotonic() - started

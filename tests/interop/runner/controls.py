@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from .grade import Check, Grader, Problem, Problems
+from .checks import Check, Grader, Problem, Problems
 from .transcript import Run
 
 

@@ -1,155 +1,176 @@
 """The graders. Each yields a run's problems, and a run without any has passed."""
 
-import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from enum import StrEnum
-from itertools import groupby
+from collections.abc import Sequence
 
+from .checks import (
+    Check,
+    Problem,
+    Problems,
+    connected,
+    frame_length,
+    hosts,
+    negotiated,
+    refused,
+    said,
+)
+from .messages import (
+    CLASSICAL_ID,
+    COSIGNATURE_LEN,
+    DOWNGRADE_FIELDS_LEN,
+    HYBRID_ID,
+    MESSAGE_A_LEN,
+    MUXER_LIST_LEN,
+    MUXER_NEGOTIATION_FRAMES,
+    PAYLOAD_POSITION,
+    TLS_ID,
+    payload_message_len,
+)
 from .peer import Role, implementation_of
 from .transcript import Run
-
-HYBRID_ID = "/noise-mlkem768-hfs/0.2.0"
-CLASSICAL_ID = "/noise"
-BULK_SUMMARY = re.compile(rf"{10 << 20} [0-9a-f]{{64}}")
-HYBRID_MESSAGE_A_LEN = 1216
-
-# Each protobuf field here has two bytes before its value. Identities are Ed25519.
-IDENTITY_LEN = (2 + 36) + (2 + 64)
-DOWNGRADE_FIELDS_LEN = 2 + (2 + len(HYBRID_ID)) + (2 + len(CLASSICAL_ID)) + (2 + 64)
-# The place among a side's frames of its /noise message B or C, and its length without a payload.
-PAYLOAD_MESSAGE = {Role.LISTENER: (0, 96), Role.DIALER: (1, 64)}
-
-
-class Check(StrEnum):
-    TIME = "time"
-    EXIT = "exit"
-    IDENTITY = "identity"
-    GREETING = "greeting"
-    SECURITY = "security"
-    PING = "ping"
-    BULK = "bulk"
-    NEGOTIATION = "negotiation"
-    MESSAGE_LENGTH = "message length"
-    SIGNED_LIST = "signed list"
-    REFUSAL = "refusal"
-    CONTROL = "control"
-
-
-@dataclass(frozen=True)
-class Problem:
-    role: Role
-    check: Check
-    detail: str
-
-    def __str__(self) -> str:
-        return f"{self.role}, {self.check}: {self.detail}"
-
-
-Problems = Iterator[Problem]
-Grader = Callable[[Run], Problems]
+from .wire import Wire
 
 
 def harness(run: Run) -> Problems:
-    yield from _connected(run)
+    yield from connected(run)
     for role in Role:
         greeting = f"hello from {implementation_of(run[role.other].peer)}"
-        yield from _said(run, role, Check.GREETING, "RECV", greeting)
+        yield from said(run, role, Check.GREETING, "RECV", greeting)
 
 
 def hybrid_hosts(run: Run) -> Problems:
-    yield from _hosts(run, HYBRID_ID)
-    yield from _negotiated(run, proposals=[HYBRID_ID], answers=[HYBRID_ID])
-    yield from _frame_length(run, Role.DIALER, 0, HYBRID_MESSAGE_A_LEN)
+    yield from hosts(run, HYBRID_ID)
+    yield from negotiated(run, proposals=[HYBRID_ID], answers=[HYBRID_ID])
+    yield from frame_length(run, Role.DIALER, 0, MESSAGE_A_LEN[HYBRID_ID])
 
 
-def fallback(ours: Role, run: Run) -> Problems:
-    """`ours` prefers the hybrid handshake, and the other side has only /noise."""
-    yield from _hosts(run, CLASSICAL_ID)
+def fallback(ours: Role, run: Run, declined_first: Sequence[str] = ()) -> Problems:
+    """`ours` prefers the hybrid handshake, and has only /noise in common with the other side."""
+    yield from hosts(run, CLASSICAL_ID)
     if ours is Role.DIALER:
-        yield from _negotiated(run, [HYBRID_ID, CLASSICAL_ID], ["na", CLASSICAL_ID])
+        yield from negotiated(run, [HYBRID_ID, CLASSICAL_ID], ["na", CLASSICAL_ID])
     else:
-        yield from _negotiated(run, [CLASSICAL_ID], [CLASSICAL_ID])
+        declined = ["na"] if declined_first else []
+        yield from negotiated(run, [*declined_first, CLASSICAL_ID], [*declined, CLASSICAL_ID])
     # A stock host skips the downgrade fields in silence. Their length still shows on the wire.
-    position, overhead = PAYLOAD_MESSAGE[ours]
-    yield from _frame_length(run, ours, position, overhead + IDENTITY_LEN + DOWNGRADE_FIELDS_LEN)
+    yield from extensions_sent(ours, CLASSICAL_ID, DOWNGRADE_FIELDS_LEN, run)
 
 
 def signed_fallback(ours: Role, run: Run) -> Problems:
     """As `fallback`, with another side that verifies the downgrade fields and prints them."""
     yield from fallback(ours, run)
-    yield from _said(run, ours.other, Check.SIGNED_LIST, "SIGNED", f"{HYBRID_ID} {CLASSICAL_ID}")
+    yield from said(run, ours.other, Check.SIGNED_LIST, "SIGNED", f"{HYBRID_ID} {CLASSICAL_ID}")
 
 
 def hybrid_required(ours: Role, run: Run) -> Problems:
     if ours is Role.DIALER:
-        yield from _refused(run, ours, "does not speak the hybrid protocol")
-        yield from _negotiated(run, [HYBRID_ID], ["na"])
+        yield from refused(run, ours, "does not speak the hybrid protocol")
+        yield from negotiated(run, [HYBRID_ID], ["na"])
     else:
         # No id is agreed on, so libp2p reports this itself and the crate's upgrade never starts.
-        yield from _refused(run, ours, "Multistream select failed")
-        yield from _negotiated(run, [CLASSICAL_ID], ["na"])
+        yield from refused(run, ours, "Multistream select failed")
+        yield from negotiated(run, [CLASSICAL_ID], ["na"])
 
 
 def downgrade_refused(ours: Role, run: Run) -> Problems:
     """The other side signs that it prefers the hybrid handshake, yet /noise was negotiated."""
-    yield from _refused(run, ours, "protocol downgrade")
+    yield from refused(run, ours, "protocol downgrade")
 
 
-def _connected(run: Run) -> Problems:
+def extensions_sent(role: Role, security: str, extensions_len: int, run: Run) -> Problems:
+    expected = payload_message_len(role, security, extensions_len)
+    yield from frame_length(run, role, PAYLOAD_POSITION[role], expected)
+
+
+def transport(ours: Role, security: str, run: Run) -> Problems:
+    """`ours` is on `Config::transport`, which lists its muxer in both handshakes."""
+    yield from hosts(run, security)
+    yield from agreed_on(security, run)
+    downgrade_fields = DOWNGRADE_FIELDS_LEN if security == CLASSICAL_ID else 0
+    yield from extensions_sent(ours, security, MUXER_LIST_LEN + downgrade_fields, run)
+
+
+def agreed_on(security: str, run: Run) -> Problems:
     for role, side in run.items():
-        if side.status is None:
-            yield Problem(role, Check.TIME, "did not finish")
-        elif side.status != 0:
-            yield Problem(role, Check.EXIT, f"status {side.status}: {side.error}")
-        elif side.said("INTEROP_OK") is None:
-            yield Problem(role, Check.EXIT, "printed no INTEROP_OK")
+        if side.wire.negotiation[-1:] != [security]:
+            detail = f"sent {side.wire.negotiation}, which does not end in {security}"
+            yield Problem(role, Check.NEGOTIATION, detail)
+
+
+def first_flights(expected: Sequence[Wire], run: Run) -> Problems:
+    """What the dialer sent on each of its connections before it heard anything."""
+    wires = [*run[Role.DIALER].abandoned, run[Role.DIALER].wire]
+    if len(wires) != len(expected):
+        yield Problem(Role.DIALER, Check.CONNECTIONS, f"{len(wires)}, not {len(expected)}")
+        return
+    for wire, flight in zip(wires, expected, strict=True):
+        sent = wire.before_answers[0] if wire.before_answers else "nothing"
+        if sent != flight:
+            yield Problem(Role.DIALER, Check.FIRST_FLIGHT, f"sent {sent}, not {flight}")
+
+
+def cosigned(signer: Role, run: Run) -> Problems:
+    """The other side has verified a co-signature, by the key that `signer` says it has."""
+    yield from said(run, signer.other, Check.COSIGNATURE, "COSIGNED", run[signer].said("KEY"))
+
+
+def pinned(ours: Role, run: Run) -> Problems:
+    """Both sides co-sign, and a rule of `ours` vouches for the other's key."""
+    yield from hybrid_hosts(run)
+    yield from said(run, ours, Check.COSIGNATURE, "PINNED", "true")
     for role in Role:
-        yield from _said(run, role, Check.IDENTITY, "PEER", run[role.other].said("LOCAL"))
+        yield from cosigned(role, run)
+        yield from extensions_sent(role, HYBRID_ID, COSIGNATURE_LEN, run)
 
 
-def _hosts(run: Run, security: str) -> Problems:
-    yield from _connected(run)
-    if run[Role.DIALER].said("PING") is None:
-        yield Problem(Role.DIALER, Check.PING, "printed no PING")
-    for role in Role:
-        yield from _said(run, role, Check.SECURITY, "SECURITY", security)
-        sent = run[role.other].said("SENT") or ""
-        if BULK_SUMMARY.fullmatch(sent):
-            yield from _said(run, role, Check.BULK, "RECV", sent)
-        else:
-            yield Problem(role.other, Check.BULK, f"SENT is '{sent}', not 10 MiB and its hash")
+def muxer_inlined(run: Run) -> Problems:
+    for role, side in run.items():
+        first = _after_handshake(role, side.wire)[:1]
+        if not first:
+            yield Problem(role, Check.MUXER, "sent nothing after the handshake")
+        elif first[0] in (frames[0] for frames in MUXER_NEGOTIATION_FRAMES):
+            yield Problem(role, Check.MUXER, "negotiated the muxer")
 
 
-def _refused(run: Run, role: Role, cause: str) -> Problems:
-    side = run[role]
-    if side.status != 1 or cause not in side.error:
-        found = f"status {side.status} and '{side.error}'"
-        yield Problem(role, Check.REFUSAL, f"{found}, not status 1 and '{cause}'")
-    for each in Role:
-        if run[each].said("PEER") is not None:
-            yield Problem(each, Check.REFUSAL, "got a connection")
+def muxer_negotiated(run: Run) -> Problems:
+    # A dialer that does not wait may put more in the same frame. A listener never does.
+    if not _negotiation_frames(Role.LISTENER, run[Role.LISTENER].wire):
+        yield Problem(Role.LISTENER, Check.MUXER, "did not negotiate the muxer")
 
 
-def _said(run: Run, role: Role, check: Check, keyword: str, expected: str | None) -> Problems:
-    said = run[role].said(keyword)
-    if not said:
-        yield Problem(role, check, f"printed no {keyword}")
-    elif said != expected:
-        yield Problem(role, check, f"{keyword} is '{said}', not '{expected}'")
+def round_trips(expected: int, run: Run) -> Problems:
+    """How many answers the dialer waited for before its first frame of the muxer's own."""
+    for answers, sent in enumerate(run[Role.DIALER].wire.before_answers):
+        if len(_after_handshake(Role.DIALER, sent)) > _negotiation_frames(Role.DIALER, sent):
+            if answers != expected:
+                yield Problem(Role.DIALER, Check.ROUND_TRIPS, f"{answers}, not {expected}")
+            return
+    yield Problem(Role.DIALER, Check.ROUND_TRIPS, f"more than {expected}")
 
 
-def _negotiated(run: Run, proposals: Sequence[str], answers: Sequence[str]) -> Problems:
-    for role, expected in ((Role.DIALER, proposals), (Role.LISTENER, answers)):
-        # A dialer with one id sends message A unasked, which js-libp2p answers with another `na`.
-        sent = [line for line, _repeats in groupby(run[role].wire.negotiation)]
-        if sent != expected:
-            yield Problem(role, Check.NEGOTIATION, f"sent {sent}, not {expected}")
+def over_websocket(run: Run) -> Problems:
+    for role, side in run.items():
+        if not side.wire.websocket:
+            yield Problem(role, Check.WEBSOCKET, "sent no HTTP upgrade")
 
 
-def _frame_length(run: Run, role: Role, position: int, expected: int) -> Problems:
-    lengths = run[role].wire.frame_lengths
-    if position >= len(lengths):
-        yield Problem(role, Check.MESSAGE_LENGTH, "sent too few handshake messages")
-    elif lengths[position] != expected:
-        yield Problem(role, Check.MESSAGE_LENGTH, f"{lengths[position]} bytes, not {expected}")
+def kubo_reports_inlining(kubo: Role, inlined: bool, run: Run) -> Problems:
+    yield from said(run, kubo, Check.MUXER, "INLINED_MUXER", str(inlined).lower())
+
+
+def tls_chosen(ours: Role, run: Run) -> Problems:
+    """The crate's observer hears nothing of a TLS connection, so only the other side reports it."""
+    yield from hosts(run, TLS_ID, reported_by=[ours.other])
+    if ours is Role.DIALER:
+        yield from negotiated(run, [HYBRID_ID, TLS_ID], ["na", TLS_ID])
+    else:
+        yield from negotiated(run, [TLS_ID], [TLS_ID])
+
+
+def _after_handshake(role: Role, wire: Wire) -> list[int]:
+    return wire.frame_lengths[PAYLOAD_POSITION[role] + 1 :]
+
+
+def _negotiation_frames(role: Role, wire: Wire) -> int:
+    """How many of the frames after the handshake negotiate the muxer."""
+    sent = _after_handshake(role, wire)
+    return sum(len(frames) for frames in MUXER_NEGOTIATION_FRAMES if sent[: len(frames)] == frames)

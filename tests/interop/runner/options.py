@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from .cases import OWN_PEERS
+from .cases import HARNESS_PEERS, OWN_PEERS
 from .peer import PORT_PLACEHOLDER, Peer, Role
 from .process import Command
 
@@ -21,6 +21,7 @@ class Options:
     outside_peers: Mapping[str, Peer]
     repetitions: int
     seconds: float
+    only: str
 
 
 def parse_options(words: Sequence[str] | None = None) -> Options:
@@ -43,7 +44,7 @@ def parse_options(words: Sequence[str] | None = None) -> Options:
             parser.error(f"--outside {name}: {error}")
 
     own = [name for name in OWN_PEERS if name in arguments.peers]
-    return Options(own, outside, arguments.repetitions, arguments.timeout)
+    return Options(own, outside, arguments.repetitions, arguments.timeout, arguments.only)
 
 
 def _command(text: str) -> Command:
@@ -61,9 +62,15 @@ def _parser() -> argparse.ArgumentParser:
         "--peers",
         nargs="+",
         choices=OWN_PEERS,
-        default=OWN_PEERS,
+        default=HARNESS_PEERS,
         metavar="NAME",
-        help=f"use only these of {', '.join(OWN_PEERS)}",
+        help=f"use only these of {', '.join(OWN_PEERS)} (default: all but Kubo)",
+    )
+    parser.add_argument(
+        "--only",
+        default="",
+        metavar="TEXT",
+        help="play only the runs that have this in their section or name",
     )
     parser.add_argument(
         "--repetitions",

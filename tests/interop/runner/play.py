@@ -2,14 +2,14 @@
 
 import subprocess
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
 from pathlib import Path
 
-from .peer import Peer, Role, with_port
+from .peer import Peer, Role
+from .player import Player, Players
 from .process import Command, exit_status, spawned
-from .tap import free_port, tapped
+from .tap import Recording, free_port, tapped
 from .transcript import Run, Transcript, value_of
 from .wire import parse_wire
 
@@ -19,71 +19,68 @@ GRACE_SECONDS = 3
 MAX_LOG_BYTES = 1 << 20
 
 
-@dataclass(frozen=True)
-class Player:
-    """A peer under the harness contract or, with `host` set to its security, as a libp2p host."""
-
-    peer: str
-    host: str | None = None
-    fault: str | None = None
-
-    def __str__(self) -> str:
-        mode = self.host or self.fault
-        return f"{self.peer}({mode})" if mode else self.peer
-
-
-Players = Mapping[Role, Player]
-
-
-def play(players: Players, peers: Mapping[str, Peer], logs: Path, seconds: float) -> Run:
+def play(
+    players: Players, peers: Mapping[str, Peer], logs: Path, seconds: float, held_answers: int = 0
+) -> Run:
+    """The relay holds back the first `held_answers` of each connection, to tell flights apart."""
     logs.mkdir(parents=True)
     deadline = time.monotonic() + seconds
-    port = free_port()
     statuses: dict[Role, int | None] = dict.fromkeys(Role)
-    sent_by = {role: bytearray() for role in Role}
+    recordings: list[Recording] = []
+    met = players[Role.DIALER].met
 
     with ExitStack() as stack:
 
-        def start(role: Role, port: int, *arguments: str) -> subprocess.Popen[bytes]:
-            command = _command(players[role], role, peers, port).plus(*arguments)
-            stdout = stack.enter_context(_log(logs, role, "stdout").open("wb"))
-            stderr = stack.enter_context(_log(logs, role, "stderr").open("wb"))
+        def start(name: str, command: Command) -> subprocess.Popen[bytes]:
+            stdout = stack.enter_context(_log(logs, name, "stdout").open("wb"))
+            stderr = stack.enter_context(_log(logs, name, "stderr").open("wb"))
             return stack.enter_context(spawned(command, stdout, stderr))
 
-        listener = start(Role.LISTENER, port)
-        announced = _wait_until_ready(listener, _log(logs, Role.LISTENER, "stdout"), deadline)
+        def listen(name: str, player: Player) -> tuple[subprocess.Popen[bytes], int, str | None]:
+            port = free_port()
+            process = start(name, player.command(Role.LISTENER, peers, port))
+            return process, port, _wait_until_ready(process, _log(logs, name, "stdout"), deadline)
+
+        listener, port, announced = listen(Role.LISTENER, players[Role.LISTENER])
         if announced is not None:
             arguments = []
             if players[Role.DIALER].host:
-                port = stack.enter_context(tapped(port, sent_by))
-                arguments = ["--peer", value_of("LOCAL", announced) or ""]
-            dialer = start(Role.DIALER, port, *arguments)
+                arguments += ["--peer", value_of("LOCAL", announced) or ""]
+            if met:
+                met_at = port if met == players[Role.LISTENER] else listen("earlier", met)[1]
+                arguments += ["--met", str(met_at)]
+            if any(player.host for player in players.values()):
+                # Only a dialer that has met the peer may guess wrong, and connect again.
+                port = stack.enter_context(tapped(port, recordings, 2 if met else 1, held_answers))
+            command = players[Role.DIALER].command(Role.DIALER, peers, port)
+            dialer = start(Role.DIALER, command.plus(*arguments))
             statuses[Role.DIALER] = exit_status(dialer, deadline - time.monotonic())
         if statuses[Role.DIALER] != 0:
             deadline = min(deadline, time.monotonic() + GRACE_SECONDS)
         statuses[Role.LISTENER] = exit_status(listener, deadline - time.monotonic())
 
-    for role, sent in sent_by.items():
-        if sent:
-            _log(logs, role, "wire").write_bytes(sent)
+    _save(recordings, logs)
     return {
-        role: Transcript(
-            players[role].peer,
-            statuses[role],
-            _read(_log(logs, role, "stdout")),
-            _read(_log(logs, role, "stderr")),
-            parse_wire(bytes(sent_by[role])),
-        )
-        for role in Role
+        role: _transcript(role, players[role], statuses[role], recordings, logs) for role in Role
     }
 
 
-def _command(player: Player, role: Role, peers: Mapping[str, Peer], port: int) -> Command:
-    peer = peers[player.peer]
-    if player.host:
-        return with_port(peer.host[role], port).plus("--host", player.host)
-    command = with_port(peer.harness[role], port)
-    return command.plus("--fault", player.fault) if player.fault else command
+def _save(recordings: Sequence[Recording], logs: Path) -> None:
+    for number, recording in enumerate(recordings, 1):
+        suffix = "wire" if number == len(recordings) else f"abandoned-{number}.wire"
+        for role, sent in recording.sent_by.items():
+            _log(logs, role, suffix).write_bytes(sent)
+
+
+def _transcript(
+    role: Role, player: Player, status: int | None, recordings: Sequence[Recording], logs: Path
+) -> Transcript:
+    *abandoned, wire = [
+        parse_wire(bytes(each.sent_by[role]), each.before_answers if role is Role.DIALER else ())
+        for each in recordings or [Recording()]
+    ]
+    stdout, stderr = (_read(_log(logs, role, stream)) for stream in ("stdout", "stderr"))
+    return Transcript(player.peer, status, stdout, stderr, wire, abandoned)
 
 
 def _wait_until_ready(listener: subprocess.Popen[bytes], log: Path, deadline: float) -> str | None:
@@ -95,8 +92,8 @@ def _wait_until_ready(listener: subprocess.Popen[bytes], log: Path, deadline: fl
     return None
 
 
-def _log(logs: Path, role: Role, stream: str) -> Path:
-    return logs / f"{role}.{stream}"
+def _log(logs: Path, name: str, stream: str) -> Path:
+    return logs / f"{name}.{stream}"
 
 
 def _read(log: Path) -> str:

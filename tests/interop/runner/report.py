@@ -31,7 +31,7 @@ class Result:
 
 def print_progress(number: int, total: int, result: Result) -> None:
     case = result.case
-    print(f"[{number}/{total}] {result.verdict}  {case.section}: {case.name}")
+    print(f"[{number}/{total}] {result.verdict}  {case.title}")
     for note in result.notes:
         # Notes quote the peers.
         print("    " + note.encode("unicode_escape").decode())
@@ -41,10 +41,11 @@ def print_progress(number: int, total: int, result: Result) -> None:
 
 
 def print_summary(peers: Sequence[str], results: Sequence[Result]) -> None:
-    rows = [["listener \\ dialer", *peers]]
-    for listener in peers:
-        rows.append([listener, *(_cell(results, listener, dialer) for dialer in peers)])
-    _print_table(rows)
+    matrix = [result for result in results if result.case.grader is harness]
+    if _count(matrix, Verdict.NOT_RUN) < len(matrix):
+        _print_matrix(
+            [name for name in peers if any(name in each.case.peers for each in matrix)], matrix
+        )
 
     rows = []
     for section in Section:
@@ -77,13 +78,19 @@ def write_json(path: Path, value: object) -> None:
     path.write_text(json.dumps(value, indent=2) + "\n")
 
 
+def _print_matrix(peers: Sequence[str], results: Sequence[Result]) -> None:
+    rows = [["listener \\ dialer", *peers]]
+    for listener in peers:
+        rows.append([listener, *(_cell(results, listener, dialer) for dialer in peers)])
+    _print_table(rows)
+
+
 def _cell(results: Iterable[Result], listener: str, dialer: str) -> str:
     return _score(
         [
             result
             for result in results
-            if result.case.grader is harness
-            and result.case.players[Role.LISTENER].peer == listener
+            if result.case.players[Role.LISTENER].peer == listener
             and result.case.players[Role.DIALER].peer == dialer
         ]
     )

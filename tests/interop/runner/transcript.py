@@ -1,6 +1,6 @@
 """What a run left behind."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from .peer import Role
@@ -9,13 +9,17 @@ from .wire import Wire
 
 @dataclass(frozen=True)
 class Transcript:
-    """One side of a run. `status` is `None` if the side did not exit by itself."""
+    """One side of a run. `status` is `None` if the side did not exit by itself.
+
+    `wire` is from the last connection through the relay, and `abandoned` from those before it.
+    """
 
     peer: str
     status: int | None
     stdout: str
     stderr: str
     wire: Wire
+    abandoned: Sequence[Wire] = ()
 
     def said(self, keyword: str) -> str | None:
         return value_of(keyword, self.stdout)

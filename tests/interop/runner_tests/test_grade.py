@@ -5,11 +5,12 @@ from dataclasses import replace
 from functools import partial
 
 from runner import grade
+from runner.checks import Check, Grader, Problem
 from runner.controls import Control
-from runner.grade import CLASSICAL_ID, HYBRID_ID, Check, Grader, Problem
+from runner.messages import CLASSICAL_ID, HYBRID_ID, TLS_ID
 from runner.peer import Role
 from runner.transcript import Run, Transcript
-from runner.wire import Wire, parse_wire
+from runner.wire import Wire
 
 LISTENER, DIALER = Role.LISTENER, Role.DIALER
 UP, DOWN = f"10485760 {'a' * 64}", f"10485760 {'b' * 64}"
@@ -114,6 +115,69 @@ class Graders(unittest.TestCase):
             (Check.REFUSAL, with_dialer(REFUSED, stdout="PEER one")),
         )
 
+    def test_transport(self) -> None:
+        ids = [HYBRID_ID, CLASSICAL_ID]
+        listed = with_dialer(FELL_BACK, wire=Wire(ids, [32, 285]))
+        self.assert_fails(
+            partial(grade.transport, DIALER, CLASSICAL_ID),
+            listed,
+            (Check.MESSAGE_LENGTH, FELL_BACK),
+            (Check.NEGOTIATION, with_dialer(listed, wire=Wire([HYBRID_ID], [32, 285]))),
+        )
+
+    def test_first_flights(self) -> None:
+        guess, question = Wire([HYBRID_ID], [1216]), Wire([HYBRID_ID], [])
+        guessed, asked = (replace(guess, before_answers=[each]) for each in (guess, question))
+        self.assert_fails(
+            partial(grade.first_flights, [guess, question]),
+            with_dialer(HYBRID, abandoned=[guessed], wire=asked),
+            (Check.CONNECTIONS, with_dialer(HYBRID, wire=asked)),
+            (Check.FIRST_FLIGHT, with_dialer(HYBRID, abandoned=[asked], wire=asked)),
+            (Check.FIRST_FLIGHT, with_dialer(HYBRID, abandoned=[guessed], wire=guessed)),
+            (Check.FIRST_FLIGHT, with_dialer(HYBRID, abandoned=[guess], wire=asked)),
+        )
+
+    def test_pinned(self) -> None:
+        run = hosts(HYBRID_ID, Wire([HYBRID_ID], [6573]), Wire([HYBRID_ID], [1216, 5437]))
+        run = edited(run, LISTENER, "LOCAL", "KEY first\nCOSIGNED second\nLOCAL")
+        run = edited(run, DIALER, "LOCAL", "KEY second\nCOSIGNED first\nPINNED true\nLOCAL")
+        self.assert_fails(
+            partial(grade.pinned, DIALER),
+            run,
+            (Check.COSIGNATURE, edited(run, DIALER, "PINNED true", "PINNED false")),
+            (Check.COSIGNATURE, edited(run, DIALER, "COSIGNED first", "COSIGNED second")),
+            (Check.COSIGNATURE, edited(run, LISTENER, "COSIGNED second", "")),
+            (Check.MESSAGE_LENGTH, with_dialer(run, wire=HYBRID[DIALER].wire)),
+        )
+
+    def test_muxer(self) -> None:
+        def then(listener: list[int], dialer: list[int]) -> Run:
+            return hosts(CLASSICAL_ID, Wire([], [200, *listener]), Wire([], [32, 168, *dialer]))
+
+        inlined, negotiated = then([28], [28, 66]), then([36, 30, 28], [50, 28])
+        spoiled = [negotiated, then([50], [28]), then([28], [36, 30]), then([], [28])]
+        self.assert_fails(grade.muxer_inlined, inlined, *((Check.MUXER, each) for each in spoiled))
+        self.assert_fails(grade.muxer_negotiated, negotiated, (Check.MUXER, inlined))
+
+    def test_round_trips(self) -> None:
+        def flights(*frames: list[int]) -> Run:
+            before_answers = [Wire([], each) for each in frames]
+            return with_dialer(FELL_BACK, wire=replace(NO_WIRE, before_answers=before_answers))
+
+        self.assert_fails(
+            partial(grade.round_trips, 2),
+            flights([], [32], [32, 168, 28]),
+            (Check.ROUND_TRIPS, flights([32], [32, 168, 28])),
+            (Check.ROUND_TRIPS, flights([], [32], [32, 168, 36, 30])),
+            (Check.ROUND_TRIPS, flights([], [32], [32, 168, 50], [32, 168, 50, 28])),
+        )
+
+    def test_tls_over_websocket(self) -> None:
+        run = hosts(TLS_ID, Wire(["na", TLS_ID], [], True), Wire([HYBRID_ID, TLS_ID], [], True))
+        tls_first = with_dialer(run, wire=Wire([TLS_ID], []))
+        self.assert_fails(partial(grade.tls_chosen, DIALER), run, (Check.NEGOTIATION, tls_first))
+        self.assert_fails(grade.over_websocket, run, (Check.WEBSOCKET, tls_first))
+
     def test_a_control_needs_its_own_reason_and_no_other(self) -> None:
         false_id = edited(GREETED, LISTENER, "LOCAL one", "LOCAL three")
         self.assert_fails(
@@ -124,9 +188,3 @@ class Graders(unittest.TestCase):
             (Check.CONTROL, edited(GREETED, DIALER, "LOCAL two", "LOCAL three")),
             (Check.CONTROL, with_dialer(false_id, status=1)),
         )
-
-
-class WireParser(unittest.TestCase):
-    def test_negotiation_then_frames(self) -> None:
-        sent = b"\x13/multistream/1.0.0\n\x03na\n\x07/noise\n\x01\x2f" + bytes(303) + b"\x00\x20.."
-        self.assertEqual(parse_wire(sent), Wire(["na", "/noise"], [303, 32]))

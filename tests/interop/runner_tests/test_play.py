@@ -6,7 +6,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from runner.peer import Peer, Role
-from runner.play import Player, play
+from runner.play import play
+from runner.player import Player
 from runner.process import Command
 from runner.transcript import Run
 

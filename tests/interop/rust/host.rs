@@ -1,188 +1,168 @@
 //! The host contract of `docs/interop.md`: a libp2p host with yamux, ping and a bulk transfer.
 
-use std::{error::Error, iter, net::Ipv4Addr, process::ExitCode, time::Duration};
+mod bare;
+mod bulk;
+#[path = "../../../examples/common/causes.rs"]
+mod causes;
+mod options;
+mod set_up;
 
-use clap::{Parser, Subcommand, ValueEnum};
-use futures::{AsyncReadExt, AsyncWriteExt, StreamExt};
-use libp2p::{
-    Multiaddr, PeerId, Stream, StreamProtocol, SwarmBuilder,
-    identity::Keypair,
-    multiaddr::Protocol,
-    ping,
-    swarm::{NetworkBehaviour, SwarmEvent},
-    tcp, yamux,
-};
-use libp2p_noise_hfs::{Config, HandshakeEvent, Outcome};
-use sha2::{Digest, Sha256};
+use std::{error::Error, process::ExitCode, sync::mpsc, time::Duration};
 
-const BULK_ID: StreamProtocol = StreamProtocol::new("/interop-bulk/1.0.0");
-const BULK_LEN: usize = 10 << 20;
+use clap::Parser;
+use futures::StreamExt;
+use libp2p::{Multiaddr, PeerId, identity::Keypair, multiaddr::Protocol, swarm::SwarmEvent};
+use libp2p_noise_hfs::Security;
+
+use causes::causes;
+use options::{Options, Role, SetUp};
+use set_up::{BehaviourEvent, Swarm, new_swarm};
+
 const DEADLINE: Duration = Duration::from_secs(120);
 
-type Fallible<T> = Result<T, Box<dyn Error + Send + Sync>>;
-type Swarm = libp2p::Swarm<Behaviour>;
-
-#[derive(Parser)]
-struct Arguments {
-    #[command(subcommand)]
-    role: Role,
-    #[arg(long = "host", global = true, default_value = "hybrid")]
-    security: Security,
-}
-
-#[derive(Subcommand)]
-enum Role {
-    Listen {
-        port: u16,
-    },
-    Dial {
-        port: u16,
-        #[arg(long)]
-        peer: PeerId,
-    },
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Security {
-    /// `Config::new`
-    Hybrid,
-    /// `Config::hybrid_only`
-    HybridOnly,
-}
-
-#[derive(NetworkBehaviour)]
-struct Behaviour {
-    ping: ping::Behaviour,
-    streams: libp2p_stream::Behaviour,
-}
+type Fallible<T> = Result<T, Box<dyn Error>>;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
-    let outcome = tokio::time::timeout(DEADLINE, play(Arguments::parse())).await;
+    let outcome = tokio::time::timeout(DEADLINE, play(Options::parse())).await;
     match outcome.unwrap_or_else(|elapsed| Err(elapsed.into())) {
         Ok(()) => {
             println!("INTEROP_OK");
             ExitCode::SUCCESS
         }
         Err(error) => {
-            let causes = iter::successors(Some(&*error as &dyn Error), |&cause| cause.source());
-            let causes: Vec<_> = causes.map(ToString::to_string).collect();
-            eprintln!("ERROR {}", causes.join(": ").escape_debug());
+            eprintln!("ERROR {}", causes(&*error).escape_debug());
             ExitCode::FAILURE
         }
     }
 }
 
-async fn play(arguments: Arguments) -> Fallible<()> {
-    let swarm = new_swarm(arguments.security)?;
-    println!("LOCAL {}", swarm.local_peer_id());
-    match arguments.role {
-        Role::Listen { port } => listen(swarm, port).await,
-        Role::Dial { port, peer } => dial(swarm, port, peer).await,
+async fn play(options: Options) -> Fallible<()> {
+    let identity = Keypair::generate_ed25519();
+    println!("LOCAL {}", identity.public().to_peer_id());
+    let config = options.config(&identity)?;
+    if options.set_up == SetUp::Bare && !options.websocket {
+        return bare::play(config, &options.role).await;
     }
-}
 
-fn new_swarm(security: Security) -> Fallible<Swarm> {
-    let new_config = match security {
-        Security::Hybrid => Config::new,
-        Security::HybridOnly => Config::hybrid_only,
+    let (observed, handshakes) = mpsc::channel();
+    let config = config.with_observer(move |event| {
+        if let Some(security) = event.security() {
+            observed.send((event.protocol_id(), security)).ok();
+        }
+    });
+    let mut host = Host {
+        swarm: new_swarm(identity, config, &options)?,
+        handshakes,
     };
-    let observed = |key: &Keypair| new_config(key).map(|config| config.with_observer(say_security));
-    Ok(SwarmBuilder::with_new_identity()
-        .with_tokio()
-        .with_tcp(tcp::Config::default(), observed, yamux::Config::default)?
-        .with_behaviour(|_| Behaviour {
-            ping: ping::Behaviour::default(),
-            streams: libp2p_stream::Behaviour::new(),
-        })?
-        .with_swarm_config(|config| config.with_idle_connection_timeout(DEADLINE))
-        .build())
-}
-
-fn say_security(event: &HandshakeEvent<'_>) {
-    if matches!(event.outcome(), Outcome::Established) {
-        println!("SECURITY {}", event.protocol_id());
-    }
-}
-
-async fn listen(mut swarm: Swarm, port: u16) -> Fallible<()> {
-    let mut incoming = swarm.behaviour().streams.new_control().accept(BULK_ID)?;
-    swarm.listen_on(loopback(port))?;
-    let transfer = async {
-        let (_, mut stream) = incoming.next().await.ok_or("the host stopped")?;
-        receive_bulk(&mut stream).await?;
-        send_bulk(&mut stream).await?;
-        Ok(stream)
-    };
-    // The stream stays open until the dialer, having read everything, hangs up.
-    let hung_up = async {
-        while next_step(&mut swarm).await? != Step::Closed {}
-        Fallible::Ok(())
-    };
-    tokio::try_join!(transfer, hung_up)?;
-    Ok(())
-}
-
-async fn dial(mut swarm: Swarm, port: u16, peer: PeerId) -> Fallible<()> {
-    let mut control = swarm.behaviour().streams.new_control();
-    swarm.dial(loopback(port).with(Protocol::P2p(peer)))?;
-    match next_step(&mut swarm).await? {
-        Step::Pinged(time) => println!("PING {}", time.as_millis()),
-        Step::Closed => return Err("the connection closed before a ping".into()),
-    }
-    tokio::spawn(swarm.for_each(async |_| {}));
-    let mut stream = control.open_stream(peer, BULK_ID).await?;
-    send_bulk(&mut stream).await?;
-    receive_bulk(&mut stream).await
-}
-
-#[derive(PartialEq)]
-enum Step {
-    Pinged(Duration),
-    Closed,
-}
-
-/// Drives the swarm, and prints the contract's lines on the way.
-async fn next_step(swarm: &mut Swarm) -> Fallible<Step> {
-    loop {
-        match swarm.select_next_some().await {
-            SwarmEvent::NewListenAddr { mut address, .. } => {
-                if let Some(Protocol::Tcp(port)) = address.pop() {
-                    println!("READY {port}");
-                }
+    match options.role {
+        Role::Listen { port } => host.listen(options.address(port)).await,
+        Role::Dial { port, peer, met } => {
+            let address = |port| options.address(port).with(Protocol::P2p(peer));
+            if let Some(port) = met {
+                host.meet(address(port), peer).await?;
             }
-            SwarmEvent::ConnectionEstablished { peer_id, .. } => println!("PEER {peer_id}"),
-            SwarmEvent::IncomingConnectionError { error, .. } => return Err(error.into()),
-            SwarmEvent::OutgoingConnectionError { error, .. } => return Err(error.into()),
-            SwarmEvent::Behaviour(BehaviourEvent::Ping(event)) => {
-                return Ok(Step::Pinged(event.result?));
-            }
-            SwarmEvent::ConnectionClosed { .. } => return Ok(Step::Closed),
-            _ => {}
+            host.dial(address(port), peer).await
         }
     }
 }
 
-fn loopback(port: u16) -> Multiaddr {
-    Multiaddr::from(Ipv4Addr::LOCALHOST).with(Protocol::Tcp(port))
+struct Host {
+    swarm: Swarm,
+    /// The protocol id and the security of each handshake that succeeded.
+    handshakes: mpsc::Receiver<(&'static str, Security)>,
 }
 
-async fn send_bulk(stream: &mut Stream) -> Fallible<()> {
-    let mut data = vec![0; BULK_LEN];
-    getrandom::fill(&mut data).map_err(|error| error.to_string())?;
-    stream.write_all(&data).await?;
-    stream.flush().await?;
-    println!("SENT {}", summary(&data));
-    Ok(())
+enum Step {
+    Connected(PeerId),
+    Pinged(Duration),
+    Closed,
 }
 
-async fn receive_bulk(stream: &mut Stream) -> Fallible<()> {
-    let mut data = vec![0; BULK_LEN];
-    stream.read_exact(&mut data).await?;
-    println!("RECV {}", summary(&data));
-    Ok(())
-}
+impl Host {
+    async fn listen(mut self, address: Multiaddr) -> Fallible<()> {
+        let mut control = self.swarm.behaviour().streams.new_control();
+        let mut incoming = control.accept(bulk::ID)?;
+        self.swarm.listen_on(address)?;
+        let transfer = async {
+            let (_, mut stream) = incoming.next().await.ok_or("the host stopped")?;
+            bulk::receive(&mut stream).await?;
+            bulk::send(&mut stream).await?;
+            Ok(stream)
+        };
+        // The stream stays open until the dialer, having read everything, hangs up.
+        let hung_up = async {
+            loop {
+                match self.next_step().await? {
+                    Step::Connected(peer) => self.describe_connection(peer),
+                    Step::Pinged(_) => {}
+                    Step::Closed => return Fallible::Ok(()),
+                }
+            }
+        };
+        tokio::try_join!(transfer, hung_up)?;
+        Ok(())
+    }
 
-fn summary(data: &[u8]) -> String {
-    format!("{} {}", data.len(), hex::encode(Sha256::digest(data)))
+    /// An earlier connection, from which the transport may learn. The contract's lines omit it.
+    async fn meet(&mut self, address: Multiaddr, peer: PeerId) -> Fallible<()> {
+        self.swarm.dial(address)?;
+        while !matches!(self.next_step().await?, Step::Pinged(_)) {}
+        self.swarm.disconnect_peer_id(peer).ok();
+        while !matches!(self.next_step().await?, Step::Closed) {}
+        for (protocol_id, _) in self.handshakes.try_iter() {
+            println!("MET {protocol_id}");
+        }
+        Ok(())
+    }
+
+    async fn dial(mut self, address: Multiaddr, peer: PeerId) -> Fallible<()> {
+        let mut control = self.swarm.behaviour().streams.new_control();
+        self.swarm.dial(address)?;
+        let time = loop {
+            match self.next_step().await? {
+                Step::Connected(peer) => self.describe_connection(peer),
+                Step::Pinged(time) => break time,
+                Step::Closed => return Err("the connection closed before a ping".into()),
+            }
+        };
+        println!("PING {}", time.as_millis());
+        tokio::spawn(self.swarm.for_each(async |_| {}));
+        let mut stream = control.open_stream(peer, bulk::ID).await?;
+        bulk::send(&mut stream).await?;
+        bulk::receive(&mut stream).await
+    }
+
+    async fn next_step(&mut self) -> Fallible<Step> {
+        loop {
+            match self.swarm.select_next_some().await {
+                SwarmEvent::NewListenAddr { address, .. } => {
+                    if let Some(Protocol::Tcp(port)) = address.iter().nth(1) {
+                        println!("READY {port}");
+                    }
+                }
+                SwarmEvent::ConnectionEstablished { peer_id, .. } => {
+                    return Ok(Step::Connected(peer_id));
+                }
+                SwarmEvent::IncomingConnectionError { error, .. } => return Err(error.into()),
+                SwarmEvent::OutgoingConnectionError { error, .. } => return Err(error.into()),
+                SwarmEvent::Behaviour(BehaviourEvent::Ping(event)) => {
+                    return Ok(Step::Pinged(event.result?));
+                }
+                SwarmEvent::ConnectionClosed { .. } => return Ok(Step::Closed),
+                _ => {}
+            }
+        }
+    }
+
+    fn describe_connection(&self, peer: PeerId) {
+        for (protocol_id, security) in self.handshakes.try_iter() {
+            println!("SECURITY {protocol_id}");
+            if let Some(fingerprint) = security.fingerprint() {
+                println!("COSIGNED {fingerprint}");
+                println!("PINNED {}", security.is_pinned());
+            }
+        }
+        println!("PEER {peer}");
+    }
 }

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 from ..peer import Peer
-from . import nim, python, rust, typescript
+from . import kubo, nim, python, rust, typescript
 
 # Rust is built after Rust-pure, which leaves the default back end in cargo's own directory.
 BUILDERS: Mapping[str, Callable[[], Peer]] = {
@@ -13,4 +13,5 @@ BUILDERS: Mapping[str, Callable[[], Peer]] = {
     "JS": typescript.build,
     "Python": python.build,
     "Nim": nim.build,
+    "Kubo": kubo.build,
 }

@@ -1,77 +1,38 @@
-"""Every run of the suite: who plays, and who grades."""
+"""The harness matrix, and hosts with the one-line set-up."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from enum import StrEnum
 from functools import partial
 from itertools import product
 
-from . import grade
-from .controls import Control
-from .grade import Check, Grader, Problem
-from .peer import Role
-from .play import Player, Players
-
-PUBLISHED_PEERS = ["Rust", "JS", "Python", "Nim"]
-OWN_PEERS = [*PUBLISHED_PEERS, "Rust-pure"]
-HOST_PEERS = ["JS", "Python"]
+from .. import grade
+from ..checks import Check, Problem
+from ..controls import Control
+from ..messages import CLASSICAL_ID
+from ..peer import Role
+from ..player import Player
+from .case import HARNESS_PEERS, HOST_PEERS, PUBLISHED_PEERS, Case, Section, facing
 
 
-class Section(StrEnum):
-    PUBLISHED = "published matrix"
-    PURE = "pure-Rust back end"
-    OUTSIDE = "outside peers"
-    FULL_STACK = "full stack"
-    FALLBACK = "fallback"
-    CONTROLS = "negative controls"
-
-
-@dataclass(frozen=True)
-class Case:
-    section: Section
-    players: Players
-    grader: Grader
-    repetition: int = 1
-
-    @property
-    def name(self) -> str:
-        listener, dialer = self.players[Role.LISTENER], self.players[Role.DIALER]
-        return f"{dialer} dials {listener} #{self.repetition}"
-
-    @property
-    def peers(self) -> set[str]:
-        return {player.peer for player in self.players.values()}
-
-
-def all_cases(outside_peers: Sequence[str], repetitions: int) -> list[Case]:
-    cases = [*_matrix(outside_peers, repetitions), *_full_stack(), *_fallback(), *_controls()]
-    return sorted(cases, key=lambda case: list(Section).index(case.section))
-
-
-def _facing(role: Role, player: Player, opponent: Player) -> Players:
-    return {role: player, role.other: opponent}
-
-
-def _matrix(outside_peers: Sequence[str], repetitions: int) -> Iterator[Case]:
-    for listener, dialer in product([*OWN_PEERS, *outside_peers], repeat=2):
+def matrix(outside_peers: Sequence[str], repetitions: int) -> Iterator[Case]:
+    for listener, dialer in product([*HARNESS_PEERS, *outside_peers], repeat=2):
         if listener in outside_peers or dialer in outside_peers:
             section = Section.OUTSIDE
         elif listener in PUBLISHED_PEERS and dialer in PUBLISHED_PEERS:
             section = Section.PUBLISHED
         else:
             section = Section.PURE
-        players = _facing(Role.LISTENER, Player(listener), Player(dialer))
+        players = facing(Role.LISTENER, Player(listener), Player(dialer))
         for repetition in range(1, repetitions + 1):
             yield Case(section, players, grade.harness, repetition)
 
 
-def _full_stack() -> Iterator[Case]:
+def full_stack() -> Iterator[Case]:
     for rust, other, role in product(["Rust", "Rust-pure"], HOST_PEERS, Role):
-        players = _facing(role, Player(rust, host="hybrid"), Player(other, host="hybrid"))
+        players = facing(role, Player(rust, host="hybrid"), Player(other, host="hybrid"))
         yield Case(Section.FULL_STACK, players, grade.hybrid_hosts)
 
 
-def _fallback() -> Iterator[Case]:
+def fallback() -> Iterator[Case]:
     meetings = [
         ("hybrid", "stock", grade.fallback),
         ("hybrid", "signed", grade.signed_fallback),
@@ -79,11 +40,11 @@ def _fallback() -> Iterator[Case]:
         ("hybrid", "stripped", grade.downgrade_refused),
     ]
     for (ours, theirs, grader), other, role in product(meetings, HOST_PEERS, Role):
-        players = _facing(role, Player("Rust", host=ours), Player(other, host=theirs))
+        players = facing(role, Player("Rust", host=ours), Player(other, host=theirs))
         yield Case(Section.FALLBACK, players, partial(grader, role))
 
 
-def _controls() -> Iterator[Case]:
+def controls() -> Iterator[Case]:
     bad_tag = Problem(Role.DIALER, Check.EXIT, "failed authentication")
     no_handshake = Problem(Role.DIALER, Check.IDENTITY, "printed no PEER")
     at_message_b = Control(
@@ -102,19 +63,19 @@ def _controls() -> Iterator[Case]:
 
 
 def _faulty(fault: str, role: Role, control: Control) -> Case:
-    players = _facing(role, Player("Python", fault=fault), Player("Rust"))
+    players = facing(role, Player("Python", fault=fault), Player("Rust"))
     return Case(Section.CONTROLS, players, control)
 
 
 def _host_controls() -> Iterator[Case]:
     stock = Player("Python", host="stock")
 
-    not_hybrid = [Problem(role, Check.SECURITY, f"is '{grade.CLASSICAL_ID}'") for role in Role]
+    not_hybrid = [Problem(role, Check.SECURITY, f"is '{CLASSICAL_ID}'") for role in Role]
     control = Control(grade.hybrid_hosts, not_hybrid, [Check.NEGOTIATION, Check.MESSAGE_LENGTH])
-    players = _facing(Role.LISTENER, stock, Player("Rust", host="hybrid"))
+    players = facing(Role.LISTENER, stock, Player("Rust", host="hybrid"))
     yield Case(Section.CONTROLS, players, control)
 
     # A stock host in the crate's place falls back as well, but sends no downgrade fields.
     no_fields = Problem(Role.LISTENER, Check.MESSAGE_LENGTH, "200 bytes, not")
     control = Control(partial(grade.fallback, Role.LISTENER), [no_fields])
-    yield Case(Section.CONTROLS, _facing(Role.LISTENER, stock, stock), control)
+    yield Case(Section.CONTROLS, facing(Role.LISTENER, stock, stock), control)

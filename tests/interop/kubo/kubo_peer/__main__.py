@@ -77,7 +77,9 @@ def _dial(kubo: Daemon, address: str, peer: str) -> None:
 
 
 def _describe_connection(kubo: Daemon) -> None:
-    _say("PEER", " ".join({each["Peer"] for each in kubo.call("swarm/peers")[0]["Peers"]}))
+    if not (connections := kubo.call("swarm/peers")[0]["Peers"]):
+        raise KuboError("the connection closed at once")
+    _say("PEER", " ".join({each["Peer"] for each in connections}))
     # Only its metrics tell how go-libp2p set a connection up.
     for labels in OPENED_CONNECTIONS.findall(kubo.metrics()):
         label = dict(re.findall(r'(\w+)="(.*?)"', labels))

@@ -41,11 +41,6 @@ fn open(path: &Path) -> io::Result<Box<dyn Read>> {
     })
 }
 
-/// Ends a line at LF, CR LF or a lone CR.
-pub fn lines(text: &str) -> impl Iterator<Item = &str> {
-    text.lines().flat_map(|line| line.split('\r'))
-}
-
 /// Spells out what a terminal would act on or hide. Doing it twice changes nothing.
 pub fn escape(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());

@@ -26,7 +26,7 @@ impl Targets {
     }
 
     pub fn add_file(&mut self, path: &Path) -> Result<(), Fatal> {
-        let content = text::read(path, MAX_FILE_BYTES)?;
+        let content = without_comment_lines(&text::read(path, MAX_FILE_BYTES)?);
         let name = match path.to_str() {
             Some("-") => "standard input".into(),
             _ => path.to_string_lossy(),
@@ -42,7 +42,7 @@ impl Targets {
     }
 
     fn add_lines(&mut self, file: &str, content: &str) -> Result<(), Fatal> {
-        for (number, line) in (1..).zip(text::lines(content)) {
+        for (number, line) in (1..).zip(content.lines()) {
             let place = format_args!("{file}: line {number}");
             let line = line.split('#').next().unwrap_or_default();
             for field in line.split([',', ';', '\t']) {
@@ -110,6 +110,19 @@ impl Targets {
         }
         Ok(())
     }
+}
+
+/// Keeps the line numbers. JSON gets such lines too, when it is annotated or pasted from Markdown.
+fn without_comment_lines(content: &str) -> String {
+    let mut kept = String::with_capacity(content.len());
+    for line in content.lines().flat_map(|line| line.split('\r')) {
+        let starts_with = |mark| line.trim_start().starts_with(mark);
+        if !["#", "//", "```"].into_iter().any(starts_with) {
+            kept.push_str(line);
+        }
+        kept.push('\n');
+    }
+    kept
 }
 
 /// `[::1]:4001` starts with a bracket too.

@@ -58,6 +58,7 @@ async fn a_file_reads_the_same_in_each_layout_however_it_was_saved() {
         format!("{:#}\n", json!([a, b])),
         format!("{:#}\n", ipfs_id(vec![&a, &b])),
         format!("{}\n{}\n", ipfs_id(vec![&a]), ipfs_id(vec![&b])),
+        format!("# fleet\n```json\n// both\n{:#}\n```\n", json!([a, b])),
     ];
     let plain = layouts.iter().map(Scratch::with);
     let saved = [&layouts[1], &layouts[6]].map(|text| as_saved(text));

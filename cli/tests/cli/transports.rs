@@ -5,7 +5,13 @@ use std::sync::Arc;
 use data_encoding::BASE64;
 use futures_rustls::{
     TlsAcceptor,
-    rustls::{ServerConfig, crypto::aws_lc_rs},
+    rustls::{
+        HandshakeKind, ServerConfig,
+        crypto::{
+            SupportedKxGroup,
+            aws_lc_rs::{self, kx_group},
+        },
+    },
 };
 use libp2p::{
     Transport,
@@ -169,11 +175,11 @@ async fn a_prologue_must_match() {
     assert_has(column(&nodes[0], "error")[0], "--prologue");
 }
 
-/// A libp2p TLS listener that has X25519 alone.
-async fn classical_tls() -> String {
+/// A libp2p TLS listener with one group. It hangs up unless the first flight has a share of it.
+async fn tls_with(group: &'static dyn SupportedKxGroup) -> String {
     let stock = tls::make_server_config(&Keypair::generate_ed25519()).unwrap();
     let mut provider = aws_lc_rs::default_provider();
-    provider.kx_groups = vec![aws_lc_rs::kx_group::X25519];
+    provider.kx_groups = vec![group];
     let config = ServerConfig::builder_with_provider(provider.into())
         .with_safe_default_protocol_versions()
         .unwrap()
@@ -184,7 +190,11 @@ async fn classical_tls() -> String {
         let acceptor = acceptor.clone();
         async move {
             let negotiated = listener_select_proto(stream.compat(), ["/tls/1.0.0"]).await;
-            agree_on_muxer(erase(acceptor.accept(negotiated.ok()?.1).await.ok()?)).await
+            let secured = acceptor.accept(negotiated.ok()?.1).await.ok()?;
+            if secured.get_ref().1.handshake_kind() != Some(HandshakeKind::Full) {
+                return None;
+            }
+            agree_on_muxer(erase(secured)).await
         }
     })
     .await
@@ -192,20 +202,21 @@ async fn classical_tls() -> String {
 
 #[tokio::test]
 async fn tls_reports_each_nodes_own_key_exchange() {
-    let classical = classical_tls().await;
-    let modern = [Node::tls().serve().await, Node::tls().serve().await];
+    let classical = tls_with(kx_group::X25519).await;
+    let modern = tls_with(kx_group::X25519MLKEM768).await;
+    let stock = Node::tls().serve().await;
     // One at a time, so that anything remembered of one node would reach the next.
-    let list = [&modern[0].address, &classical, &modern[1].address].map(String::as_str);
+    let list = [&classical, &modern, &stock.address].map(String::as_str);
     let args = [&["--tls", "--concurrency", "1"], &list[..]].concat();
 
     let nodes = probe(&args).await.nodes(1);
-    let groups = ["X25519MLKEM768", "X25519", "X25519MLKEM768"];
+    let groups = ["X25519", "X25519MLKEM768", "X25519MLKEM768"];
     for (node, group) in nodes.iter().zip(groups) {
         assert_eq!(column(node, "status"), [NO, NO, NO, YES]);
         assert_eq!(node["attempts"][3]["key_exchange"], group);
         assert_eq!(node["attempts"][3]["post_quantum"], group != "X25519");
     }
-    assert_eq!(nodes[2]["peer_id"], modern[1].id.to_string());
+    assert_eq!(nodes[2]["peer_id"], stock.id.to_string());
 
     let table = run(&[&["probe"], &args[..]].concat()).await.stdout;
     assert_has(&table, "ms  X25519, classical\n");

@@ -175,7 +175,8 @@ async fn a_prologue_must_match() {
     assert_has(column(&nodes[0], "error")[0], "--prologue");
 }
 
-/// A libp2p TLS listener with one group. It hangs up unless the first flight has a share of it.
+/// A libp2p TLS listener with one group. A post-quantum one hangs up unless the first flight has
+/// a share of it, since some servers settle for the share that they are given.
 async fn tls_with(group: &'static dyn SupportedKxGroup) -> String {
     let stock = tls::make_server_config(&Keypair::generate_ed25519()).unwrap();
     let mut provider = aws_lc_rs::default_provider();
@@ -191,7 +192,8 @@ async fn tls_with(group: &'static dyn SupportedKxGroup) -> String {
         async move {
             let negotiated = listener_select_proto(stream.compat(), ["/tls/1.0.0"]).await;
             let secured = acceptor.accept(negotiated.ok()?.1).await.ok()?;
-            if secured.get_ref().1.handshake_kind() != Some(HandshakeKind::Full) {
+            let had_to_ask = secured.get_ref().1.handshake_kind() != Some(HandshakeKind::Full);
+            if had_to_ask && group.name() != kx_group::X25519.name() {
                 return None;
             }
             agree_on_muxer(erase(secured)).await

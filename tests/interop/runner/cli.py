@@ -5,6 +5,7 @@ import shutil
 import sys
 import time
 from collections.abc import Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor
 
 from .cases import Case, all_cases
 from .controls import Control
@@ -42,9 +43,13 @@ def main() -> int:
 
     playable = [case for case in wanted if case.peers <= peers.keys()]
     results = []
-    for number, case in enumerate(playable, 1):
-        results.append(_judge(case, peers, options.seconds))
-        print_progress(number, len(playable), results[-1])
+    pool = ThreadPoolExecutor(options.jobs)
+    try:
+        for result in pool.map(lambda case: _judge(case, peers, options.seconds), playable):
+            results.append(result)
+            print_progress(len(results), len(playable), result)
+    finally:
+        pool.shutdown(cancel_futures=True)
     for case in cases:
         if options.only not in case.title:
             results.append(Result(case, Verdict.NOT_RUN, ["left out by --only"]))

@@ -22,13 +22,15 @@ class Options:
     repetitions: int
     seconds: float
     only: str
+    jobs: int
 
 
 def parse_options(words: Sequence[str] | None = None) -> Options:
     parser = _parser()
     arguments = parser.parse_args(words)
-    if arguments.repetitions < 1:
-        parser.error(f"--repetitions must be 1 or more, not {arguments.repetitions}")
+    for option in ("repetitions", "jobs"):
+        if (count := getattr(arguments, option)) < 1:
+            parser.error(f"--{option} must be 1 or more, not {count}")
     if not 0 < arguments.timeout < math.inf:
         parser.error(f"--timeout must be a positive number of seconds, not {arguments.timeout}")
 
@@ -44,7 +46,9 @@ def parse_options(words: Sequence[str] | None = None) -> Options:
             parser.error(f"--outside {name}: {error}")
 
     own = [name for name in OWN_PEERS if name in arguments.peers]
-    return Options(own, outside, arguments.repetitions, arguments.timeout, arguments.only)
+    return Options(
+        own, outside, arguments.repetitions, arguments.timeout, arguments.only, arguments.jobs
+    )
 
 
 def _command(text: str) -> Command:
@@ -78,6 +82,13 @@ def _parser() -> argparse.ArgumentParser:
         default=3,
         metavar="N",
         help="runs of each pairing in the matrix (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--jobs",
+        type=int,
+        default=1,
+        metavar="N",
+        help="runs to play at a time (default: %(default)s)",
     )
     parser.add_argument(
         "--timeout",

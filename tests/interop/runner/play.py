@@ -8,8 +8,9 @@ from pathlib import Path
 
 from .peer import Peer, Role
 from .player import Player, Players
+from .ports import free_port
 from .process import Command, exit_status, spawned
-from .tap import Recording, free_port, tapped
+from .tap import Recording, tapped
 from .transcript import Run, Transcript, value_of
 from .wire import parse_wire
 

@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Self
 
+_running: set[subprocess.Popen[bytes]] = set()
+
 
 @dataclass(frozen=True)
 class Command:
@@ -35,12 +37,18 @@ def spawned(
         stderr=stderr,
         start_new_session=True,
     )
+    _running.add(child)
     try:
         yield child
     finally:
-        with suppress(ProcessLookupError):
-            os.killpg(child.pid, signal.SIGKILL)
+        _running.remove(child)
+        _kill_group(child)
         child.wait()
+
+
+def _kill_group(child: subprocess.Popen[bytes]) -> None:
+    with suppress(ProcessLookupError):
+        os.killpg(child.pid, signal.SIGKILL)
 
 
 def exit_status(child: subprocess.Popen[bytes], seconds: float) -> int | None:
@@ -52,6 +60,12 @@ def exit_status(child: subprocess.Popen[bytes], seconds: float) -> int | None:
 
 
 def unwind_on_signals() -> None:
-    """Children have groups of their own, so a signal must reach them through `spawned`."""
+    """Children have groups of their own, and may belong to threads that a signal never reaches."""
+
+    def unwind(received: int, _frame: object) -> None:
+        for child in _running.copy():
+            _kill_group(child)
+        sys.exit(128 + received)
+
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda received, _frame: sys.exit(128 + received))
+        signal.signal(number, unwind)

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from threading import Thread
 
 from .peer import Role
+from .ports import LOOPBACK
 
-LOOPBACK = "127.0.0.1"
 KEPT_BYTES = 1 << 14
 CHUNK_BYTES = 1 << 16
 SILENCE_SECONDS = 120
@@ -26,11 +26,6 @@ class Recording:
 
     def keep(self, role: Role, chunk: bytes) -> None:
         self.sent_by[role] += chunk[: KEPT_BYTES - len(self.sent_by[role])]
-
-
-def free_port() -> int:
-    with socket.create_server((LOOPBACK, 0)) as server:
-        return int(server.getsockname()[1])
 
 
 @contextmanager

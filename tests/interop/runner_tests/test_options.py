@@ -11,6 +11,7 @@ from runner.peer import Role
 REFUSALS = {
     "--peers Go": "invalid choice: 'Go'",
     "--repetitions 0": "must be 1 or more",
+    "--jobs 0": "--jobs must be 1 or more",
     "--timeout nan": "must be a positive number",
     "--outside JS sh sh": "JS is taken",
     "--outside Go sh sh --outside Go sh sh": "Go is taken",

@@ -16,7 +16,7 @@ use libp2p_identity::PeerId;
 use crate::{
     crypto::{SelectedBackend, TAG_LEN},
     error::Error,
-    frame::{Framed, MAX_BODY_LEN},
+    frame::{COPY_LEN, Framed, MAX_BODY_LEN},
     noise::Session,
     payload::VerifiedPeer,
     protocol::Protocol,
@@ -101,7 +101,7 @@ impl<T> Output<T> {
         security: Security,
         peer: &VerifiedPeer,
     ) -> Self {
-        framed.release_received();
+        framed.park();
         Self {
             framed,
             session,
@@ -195,7 +195,12 @@ impl<T: AsyncRead + Unpin> AsyncRead for Output<T> {
         }
         let plaintext = &this.framed.received()[this.plaintext.clone()];
         let count = plaintext.len().min(buf.len());
-        buf[..count].copy_from_slice(&plaintext[..count]);
+        for (to, from) in buf
+            .chunks_mut(COPY_LEN)
+            .zip(plaintext[..count].chunks(COPY_LEN))
+        {
+            to[..from.len()].copy_from_slice(from);
+        }
         this.plaintext.start += count;
         if this.plaintext.is_empty() {
             this.plaintext = 0..0;

@@ -2,6 +2,7 @@
 //! reader and one writer, so bytes that arrive with the last handshake message are not lost.
 
 mod reader;
+mod spare;
 mod writer;
 
 use std::{
@@ -37,6 +38,10 @@ fn header(length: usize) -> Result<[u8; HEADER_LEN], Error> {
     Ok(length.to_be_bytes())
 }
 
+/// For longer copies glibc uses `rep movsb`. On some AMD CPUs that is many times slower when the
+/// destination lies just past the source in its page, which a header of two bytes invites.
+pub(crate) const COPY_LEN: usize = 2048;
+
 pub(crate) struct Framed<T> {
     socket: T,
     reader: FrameReader,
@@ -62,6 +67,12 @@ impl<T> Framed<T> {
         self.reader.release();
     }
 
+    /// As `release_received`, before a wait of unknown length.
+    pub(crate) fn park(&mut self) {
+        self.reader.release();
+        self.reader.park();
+    }
+
     /// The frame that is being built.
     pub(crate) fn outgoing(&mut self) -> &mut FrameWriter {
         &mut self.writer
@@ -81,7 +92,7 @@ impl<T: AsyncWrite + Unpin> Framed<T> {
         self.writer.poll_send(Pin::new(&mut self.socket), cx)
     }
 
-    /// Flushes the socket, and gives a grown buffer back.
+    /// Flushes the socket, and gives the buffer back.
     pub(crate) fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         self.writer.release();
         Pin::new(&mut self.socket).poll_flush(cx)
@@ -98,6 +109,7 @@ impl<T: AsyncRead + AsyncWrite + Unpin> Framed<T> {
         &mut self,
         write: impl FnOnce(&mut Vec<u8>) -> Result<R, Error>,
     ) -> Result<R, Error> {
+        self.park();
         let written = self.writer.finish(|buffer, _| write(buffer))?;
         poll_fn(|cx| self.poll_send(cx)).await?;
         poll_fn(|cx| self.poll_flush(cx)).await?;

@@ -1,7 +1,8 @@
-//! Reads frames into one buffer, whose size follows the bytes received and not a length claimed.
+//! Reads frames. What a connection holds while it waits follows the bytes received, and never the
+//! length that a frame claims.
 
 use std::{
-    io,
+    io, mem,
     ops::Range,
     pin::Pin,
     task::{Context, Poll},
@@ -9,13 +10,13 @@ use std::{
 
 use futures::AsyncRead;
 
-use super::{HEADER_LEN, MAX_BODY_LEN};
+use super::{HEADER_LEN, MAX_BODY_LEN, spare::FOR_READING};
 
-/// Kept while idle. One read takes in a hybrid handshake message with an Ed25519 identity.
-const IDLE_BUFFER_LEN: usize = 1344;
+/// One read takes in any honest handshake message.
+const MIN_BUFFER_LEN: usize = 8 * 1024;
 
 /// The largest frame, and room to read ahead into the next.
-const MAX_BUFFER_LEN: usize = HEADER_LEN + MAX_BODY_LEN + IDLE_BUFFER_LEN;
+const MAX_BUFFER_LEN: usize = HEADER_LEN + MAX_BODY_LEN + 1024;
 
 /// The most that the buffer holds beyond the bytes received while it waits inside a frame.
 const WAITING_SLACK: usize = 8 * 1024;
@@ -44,11 +45,11 @@ impl FrameReader {
                 self.unread.start = self.body.end;
                 return Poll::Ready(Ok(true));
             }
-            self.make_room(frame_len);
+            self.make_room();
             let room = &mut self.buffer[self.unread.end..];
             match socket.as_mut().poll_read(cx, room)? {
                 Poll::Pending => {
-                    self.shrink_to(self.unread.end + WAITING_SLACK);
+                    self.park();
                     return Poll::Pending;
                 }
                 Poll::Ready(0) if self.unread.is_empty() => return Poll::Ready(Ok(false)),
@@ -68,13 +69,24 @@ impl FrameReader {
         &mut self.buffer[self.body.clone()]
     }
 
-    /// Ends the use of the current frame, and gives a grown buffer back if nothing follows it.
+    /// Ends the use of the current frame, and gives the buffer back if nothing follows it.
     #[inline]
     pub(crate) fn release(&mut self) {
         self.body = 0..0;
         if self.unread.is_empty() {
             self.unread = 0..0;
-            self.shrink_to(IDLE_BUFFER_LEN);
+            if !self.buffer.is_empty() {
+                FOR_READING.give(mem::take(&mut self.buffer));
+            }
+        }
+    }
+
+    /// Keeps no more than the unread bytes need. There must be no current frame.
+    #[inline]
+    pub(crate) fn park(&mut self) {
+        let needed = self.unread.len() + self.unread.len().min(WAITING_SLACK);
+        if self.buffer.len() > needed {
+            self.move_to(vec![0; needed]);
         }
     }
 
@@ -88,27 +100,30 @@ impl FrameReader {
     /// Moves the unfinished frame to the front. Grows only if the last read filled the buffer,
     /// which suggests that the socket has more.
     #[inline]
-    fn make_room(&mut self, frame_len: usize) {
-        let was_filled = self.unread.end == self.buffer.len();
-        if self.unread.start > 0 {
+    fn make_room(&mut self) {
+        if self.unread.end == self.buffer.len() && self.buffer.len() < MAX_BUFFER_LEN {
+            let wanted = (2 * self.buffer.len()).clamp(MIN_BUFFER_LEN, MAX_BUFFER_LEN);
+            let spare = FOR_READING.take();
+            self.move_to(if spare.len() < wanted {
+                vec![0; wanted]
+            } else {
+                spare
+            });
+        } else if self.unread.start > 0 {
             self.buffer.copy_within(self.unread.clone(), 0);
             self.unread = 0..self.unread.len();
-        }
-        if was_filled {
-            let wanted = match self.buffer.len() {
-                0 => IDLE_BUFFER_LEN,
-                len => (2 * len).clamp(frame_len + IDLE_BUFFER_LEN, MAX_BUFFER_LEN),
-            };
-            self.buffer.reserve_exact(wanted - self.buffer.len());
-            self.buffer.resize(wanted, 0);
         }
     }
 
     #[inline]
-    fn shrink_to(&mut self, len: usize) {
-        if self.buffer.len() > len {
-            self.buffer.truncate(len);
-            self.buffer.shrink_to_fit();
+    fn move_to(&mut self, buffer: Vec<u8>) {
+        let old = mem::replace(&mut self.buffer, buffer);
+        if !self.unread.is_empty() {
+            self.buffer[..self.unread.len()].copy_from_slice(&old[self.unread.clone()]);
+        }
+        self.unread = 0..self.unread.len();
+        if !old.is_empty() {
+            FOR_READING.give(old);
         }
     }
 }

@@ -1,18 +1,18 @@
 //! Builds one frame at a time and sends it. Holding no more than that is the back-pressure.
 
 use std::{
-    io,
+    io, mem,
     pin::Pin,
-    task::{Context, Poll, ready},
+    task::{Context, Poll},
 };
 
 use futures::AsyncWrite;
 
-use super::{HEADER_LEN, MAX_BODY_LEN, header};
+use super::{COPY_LEN, HEADER_LEN, MAX_BODY_LEN, header, spare::FOR_WRITING};
 use crate::error::Error;
 
-/// Kept while idle. A write of 1 KiB with a muxer's header needs no allocation.
-const IDLE_BUFFER_LEN: usize = 1088;
+/// Holds a handshake message that has no co-signature.
+const MIN_BUFFER_LEN: usize = 1536;
 
 #[derive(Default)]
 pub(crate) struct FrameWriter {
@@ -36,18 +36,23 @@ impl FrameWriter {
     /// been sent first.
     #[inline]
     pub(crate) fn append(&mut self, bytes: &[u8], trailer_len: usize) {
+        if self.buffer.capacity() == 0 {
+            self.buffer = FOR_WRITING.take();
+        }
         let needed = self.buffer.len().max(HEADER_LEN) + bytes.len() + trailer_len;
         if needed > self.buffer.capacity() {
             // `Vec`'s own doubling would overshoot the largest frame.
             let doubled = 2 * self.buffer.capacity();
-            let capacity = doubled.clamp(IDLE_BUFFER_LEN, HEADER_LEN + MAX_BODY_LEN);
+            let capacity = doubled.clamp(MIN_BUFFER_LEN, HEADER_LEN + MAX_BODY_LEN);
             self.buffer
                 .reserve_exact(capacity.max(needed) - self.buffer.len());
         }
         if self.buffer.is_empty() {
             self.buffer.extend_from_slice(&[0; HEADER_LEN]);
         }
-        self.buffer.extend_from_slice(bytes);
+        for piece in bytes.chunks(COPY_LEN) {
+            self.buffer.extend_from_slice(piece);
+        }
     }
 
     /// Lets `complete` work on the buffer, given the offset of the body, then writes the header.
@@ -70,9 +75,13 @@ impl FrameWriter {
         cx: &mut Context<'_>,
     ) -> Poll<io::Result<()>> {
         while let Some(sent) = &mut self.sent {
-            match ready!(socket.as_mut().poll_write(cx, &self.buffer[*sent..]))? {
-                0 => return Poll::Ready(Err(io::ErrorKind::WriteZero.into())),
-                count => *sent += count,
+            match socket.as_mut().poll_write(cx, &self.buffer[*sent..])? {
+                Poll::Pending => {
+                    self.park();
+                    return Poll::Pending;
+                }
+                Poll::Ready(0) => return Poll::Ready(Err(io::ErrorKind::WriteZero.into())),
+                Poll::Ready(count) => *sent += count,
             }
             if *sent == self.buffer.len() {
                 self.buffer.clear();
@@ -82,9 +91,23 @@ impl FrameWriter {
         Poll::Ready(Ok(()))
     }
 
-    /// Gives a grown buffer back, as far as it is not in use.
+    /// A small frame that waits for the socket does not hold on to a large buffer.
+    fn park(&mut self) {
+        if self.buffer.capacity() > 2 * self.buffer.len() {
+            let fitted = self.buffer.clone();
+            self.buffer.clear();
+            self.release();
+            self.buffer = fitted;
+        }
+    }
+
+    /// Gives the buffer back, unless it is in use.
     #[inline]
     pub(crate) fn release(&mut self) {
-        self.buffer.shrink_to(IDLE_BUFFER_LEN);
+        if self.buffer.is_empty() {
+            // A handshake message grows the buffer by itself, and may overshoot.
+            self.buffer.shrink_to(HEADER_LEN + MAX_BODY_LEN);
+            FOR_WRITING.give(mem::take(&mut self.buffer));
+        }
     }
 }

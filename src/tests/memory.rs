@@ -90,7 +90,7 @@ fn a_dialer_that_waits_to_send_c_does_not_hold_the_decoded_payload() {
     assert!(try_run(&mut dialing).is_none());
     assert_eq!(control.get().sent.len(), 1218 + 1, "message C has begun");
     let held = held_by(dialing);
-    assert!(held < 60_000 + 24 * 1024, "{held}");
+    assert!(held < 24 * 1024, "{held}");
 }
 
 #[test]
@@ -101,6 +101,8 @@ fn a_dropped_handshake_leaves_nothing_behind() {
             let (socket, _) = socket_with(&[0xff; 5000]);
             assert!(try_run(side.upgrade(config.clone(), socket)).is_none());
         };
+        // The first gives the thread its spare buffers.
+        stall();
         // Over many, so that what `tracing` allocates once per thread does not count.
         let left = allocation_counter::measure(|| (0..100).for_each(|_| stall()));
         assert!(left.bytes_current < 800, "{side:?}: {left:?}");
@@ -155,15 +157,75 @@ fn small_messages_need_no_allocation() {
     let (mut a, mut b) = streams(SIDES[0]);
     a.socket.get().sent.reserve(1 << 20);
     b.socket.get().inbox.reserve(1 << 12);
+    run(a.io.write_all(&[1; 2048]))
+        .and(run(a.io.flush()))
+        .and(run(b.io.read_exact(&mut [0; 2048])))
+        .unwrap();
     let allocations = allocation_counter::measure(|| {
         for _ in 0..100 {
             let round = async {
-                a.io.write_all(&[1; 1024]).await?;
+                a.io.write_all(&[1; 2048]).await?;
                 a.io.flush().await?;
-                b.io.read_exact(&mut [0; 1024]).await
+                b.io.read_exact(&mut [0; 2048]).await
             };
             futures::FutureExt::now_or_never(round).unwrap().unwrap();
         }
     });
     assert_eq!(allocations.count_total, 0);
+}
+
+#[test]
+fn a_trickled_frame_holds_memory_for_what_has_arrived_and_not_for_its_claim() {
+    for arrived in [1, 1342, 1344, 5000, 8190, 20_000] {
+        // A thread of its own has no spare buffer, so any growth shows.
+        let trickle = move || {
+            let (mut a, mut b) = streams(SIDES[0]);
+            run(a.io.write_all(&[7; 65_519])).unwrap();
+            run(a.io.flush()).unwrap();
+            let wire = Vec::from(std::mem::take(&mut b.socket.get().inbox));
+            b.socket.get().inbox.reserve(1344);
+            let peak = allocation_counter::measure(|| {
+                for piece in wire[..arrived].chunks(1344) {
+                    b.socket.deliver(piece);
+                    assert!(try_run(b.io.read(&mut [0; 1])).is_none());
+                }
+            });
+            assert!(
+                peak.bytes_max as usize <= 4 * arrived + 1024,
+                "{arrived}: {peak:?}"
+            );
+
+            b.socket.deliver(&wire[arrived..]);
+            let mut received = vec![0; 65_519];
+            run(b.io.read_exact(&mut received)).unwrap();
+            assert!(received == [7; 65_519]);
+        };
+        std::thread::spawn(trickle).join().unwrap();
+    }
+}
+
+#[test]
+fn a_mid_sized_frame_takes_one_read() {
+    let (mut a, mut b) = streams(SIDES[0]);
+    for _ in 0..3 {
+        run(a.io.write_all(&[1; 2048])).unwrap();
+        run(a.io.flush()).unwrap();
+        let before = b.socket.get().calls;
+        run(b.io.read_exact(&mut [0; 2048])).unwrap();
+        assert_eq!(b.socket.get().calls, before + 1);
+        assert!(try_run(b.io.read(&mut [0; 1])).is_none());
+    }
+}
+
+#[test]
+fn hints_about_100_000_fresh_identities_take_under_1_mib() {
+    let mut hints = crate::peers::hints::Hints::default();
+    let heap = allocation_counter::measure(|| {
+        for _ in 0..100_000 {
+            hints.learn(&libp2p_identity::PeerId::random(), "/noise", false);
+            hints.count_stranger("/noise");
+        }
+    });
+    // With the 256 KiB of the signature cache.
+    assert!((100 << 10..768 << 10).contains(&heap.bytes_max), "{heap:?}");
 }

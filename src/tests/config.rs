@@ -8,7 +8,7 @@ use super::support::{
     pipe::pipe,
     task::run,
 };
-use crate::{Config, Error, Policy, Protocol, crypto::FixedEntropy};
+use crate::{Config, DowngradeCheck, Error, Policy, Protocol, crypto::FixedEntropy};
 
 const HYBRID: &str = "/noise-mlkem768-hfs/0.2.0";
 const ALIAS: &str = "/noise-mlkem768-hfs/0.1.0";
@@ -118,4 +118,91 @@ fn debug_output_holds_no_secret() {
     peer.expect(&text)
         .parse::<libp2p_identity::PeerId>()
         .unwrap();
+}
+
+#[test]
+fn settings_go_to_text_and_back() {
+    use Policy::*;
+    assert_eq!(
+        [Protocol::Hybrid.id(), Protocol::Classical.id()],
+        [HYBRID, "/noise"]
+    );
+    let policies = [RequireHybrid, PreferHybrid, AcceptHybrid, ClassicalOnly];
+    let names = [
+        "require-hybrid",
+        "prefer-hybrid",
+        "accept-hybrid",
+        "classical-only",
+    ];
+    assert_eq!(policies.map(|policy| policy.to_string()), names);
+    assert_eq!(
+        names.map(|name| format!(" {}\r\n", name.to_uppercase()).parse()),
+        policies.map(Ok)
+    );
+    let checks = [
+        DowngradeCheck::Enforce,
+        DowngradeCheck::Warn,
+        DowngradeCheck::Off,
+    ];
+    assert_eq!(
+        checks.map(|check| check.to_string()),
+        ["enforce", "warn", "off"]
+    );
+    assert_eq!(
+        checks.map(|check| check.to_string().parse()),
+        checks.map(Ok)
+    );
+    let error = "on\n".parse::<DowngradeCheck>().unwrap_err();
+    assert_eq!(
+        error.to_string(),
+        r#""on\n" is not one of enforce, warn, off"#
+    );
+}
+
+#[test]
+fn each_half_of_a_split_offers_its_own_ids() {
+    let halves = |policy| {
+        let (hybrid, fallback) = new_config()
+            .with_hybrid_alias(ALIAS)
+            .with_policy(policy)
+            .split();
+        [offers(hybrid), offers(fallback)]
+    };
+    assert_eq!(
+        halves(Policy::PreferHybrid),
+        [vec![HYBRID, ALIAS], vec!["/noise"]]
+    );
+    assert_eq!(halves(Policy::RequireHybrid), [vec![HYBRID, ALIAS], vec![]]);
+    assert_eq!(halves(Policy::ClassicalOnly), [vec![], vec!["/noise"]]);
+}
+
+/// Each back end has types of its own inside these, and CI runs the tests on both.
+#[test]
+fn the_public_types_are_send_sync_and_unpin() {
+    fn pinned<T: Send + Sync + Unpin>() -> &'static str {
+        std::any::type_name::<T>()
+    }
+    macro_rules! check {
+        ($($type:ty),+) => { $(assert!(pinned::<$type>().starts_with("libp2p_noise_hfs::"));)+ };
+    }
+    use crate::*;
+    check!(
+        Config,
+        Output<Vec<u8>>,
+        Error,
+        HandshakeEvent<'_>,
+        Outcome<'_>,
+        Policy,
+        Protocol
+    );
+    check!(
+        DowngradeCheck,
+        Metrics,
+        ParseError,
+        Security,
+        Refusal,
+        KnownPeers,
+        KnownPeersError
+    );
+    check!(Rule, MlDsaKey, Fingerprint, Behaviour, Event, v0_56::Config);
 }

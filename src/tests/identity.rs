@@ -3,16 +3,15 @@
 use std::collections::HashSet;
 
 use libp2p_core::{Endpoint, multihash::Multihash};
-use libp2p_identity::Keypair;
+use libp2p_identity::{DecodingError, Keypair};
 use prost::Message;
 
 use super::support::{
     assert_fails,
     peers::{
-        IDS, Meeting, SIDES, Side, config_for, connect, honest_payload, meet, meet_edited,
+        IDS, SIDES, Side, config_for, connect, honest_payload, meet, meet_as, meet_edited,
         new_config,
     },
-    pipe::frame_lengths,
 };
 use crate::{
     Error,
@@ -23,11 +22,6 @@ use crate::{
 fn certhashes(tags: impl IntoIterator<Item = u16>) -> HashSet<Multihash<64>> {
     let hash = |tag: u16| Multihash::wrap(0x12, &tag.to_be_bytes().repeat(16)).unwrap();
     tags.into_iter().map(hash).collect()
-}
-
-/// Message A from a dialer, or B from a listener. A dialer's identity would be in a second.
-fn assert_sent_one_message(meeting: &Meeting) {
-    assert_eq!(frame_lengths(&meeting.our_socket.get().sent).len(), 1);
 }
 
 #[test]
@@ -41,7 +35,7 @@ fn a_bad_identity_signature_is_refused_before_the_dialer_shows_its_identity() {
     for side in SIDES {
         for forge in forgeries {
             let meeting = meet_edited(new_config(), side, |payload, key, _| forge(payload, key));
-            assert_sent_one_message(&meeting);
+            meeting.assert_sent_one_message();
             assert_fails!(meeting.ours, Error::BadSignature);
         }
     }
@@ -51,9 +45,7 @@ fn a_bad_identity_signature_is_refused_before_the_dialer_shows_its_identity() {
 fn the_peer_id_is_that_of_the_key_that_signed() {
     for side in SIDES {
         let identity = Keypair::generate_ed25519();
-        let meeting = meet(new_config(), side, |static_key, _| {
-            honest_payload(&identity, static_key).encode_to_vec()
-        });
+        let meeting = meet_as(new_config(), side, &identity);
         assert_eq!(meeting.ours.unwrap().0, identity.public().to_peer_id());
     }
 }
@@ -69,8 +61,20 @@ fn an_unknown_key_type_or_a_malformed_key_is_an_error() {
         let meeting = meet_edited(new_config(), side, |payload, _, _| {
             payload.identity_key.pop();
         });
-        assert_fails!(meeting.ours, Error::InvalidKey(_));
+        let error = meeting.ours.unwrap_err();
+        assert!(matches!(error, Error::InvalidKey(_)));
+        assert!(
+            std::error::Error::source(&error)
+                .unwrap()
+                .is::<DecodingError>()
+        );
     }
+}
+
+#[test]
+fn a_decoding_error_converts_as_in_libp2p_noise() {
+    let cause = libp2p_identity::PublicKey::try_decode_protobuf(b"\xff").unwrap_err();
+    assert!(matches!(Error::from(cause), Error::InvalidKey(_)));
 }
 
 #[test]
@@ -78,7 +82,7 @@ fn an_empty_or_malformed_payload_is_refused() {
     for side in SIDES {
         for payload in [&b""[..], b"\x0a\x7f\x00", b"\xff\xff\xff"] {
             let meeting = meet(new_config(), side, |_, _| payload.to_vec());
-            assert_sent_one_message(&meeting);
+            meeting.assert_sent_one_message();
             assert_fails!(meeting.ours, Error::InvalidPayload { .. });
         }
     }

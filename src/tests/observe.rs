@@ -104,3 +104,34 @@ fn warn_reports_a_downgrade_and_goes_on_where_enforce_refuses() {
             .contains(&seen.peer.unwrap().to_string())
     );
 }
+
+#[test]
+fn an_id_that_was_not_offered_is_reported() {
+    let (config, events) = observed(new_config().with_policy(crate::Policy::RequireHybrid));
+    for side in &SIDES[2..] {
+        try_run(side.upgrade(config.clone(), socket_with(&[]).0))
+            .unwrap()
+            .unwrap_err();
+        assert!(only(&events).outcome.starts_with("Failed(NotOffered"));
+    }
+}
+
+#[test]
+fn an_observers_panic_harms_neither_the_connection_nor_the_next_observer() {
+    for side in SIDES {
+        let (config, events) = observed(new_config().with_observer(|_| panic!("on purpose")));
+        meet_edited(config.clone(), side, |_, _, _| {})
+            .ours
+            .unwrap();
+        assert_eq!(only(&events).outcome, "Established");
+
+        // A second panic, from a drop during the first one's unwinding, would abort the process.
+        let handshake = side.upgrade(config, socket_with(&[]).0);
+        let unwind = std::panic::AssertUnwindSafe(move || {
+            let _pending = handshake;
+            panic!("on purpose too");
+        });
+        std::panic::catch_unwind(unwind).unwrap_err();
+        assert_eq!(only(&events).outcome, "Abandoned");
+    }
+}

@@ -16,22 +16,27 @@ const FILES: [&str; 2] = [
 #[ignore = "set ACVP_DIR to gen-val/json-files of github.com/usnistgov/ACVP-Server at v1.1.0.40"]
 fn nist_acvp() {
     Layer::run("acvp", |layer| {
-        let directory = env::var_os("ACVP_DIR").expect("ACVP_DIR is not set");
-        let mut count = 0;
-        for name in FILES {
-            let file = layer.read_input(name, &Path::new(&directory).join(name));
-            let file: Value = serde_json::from_slice(&file).expect(name);
-            let groups = file["testGroups"].as_array().expect(name).iter();
-            for group in groups.filter(|group| group["parameterSet"] == "ML-KEM-768") {
-                let function = group["function"].as_str().unwrap_or("keyGen");
-                for case in group["tests"].as_array().expect(name) {
-                    check(layer, function, case);
-                    count += 1;
-                }
-            }
-        }
-        assert_eq!(count, 80, "ACVP 1.1.0.40 has 80 cases for ML-KEM-768");
+        let cases = FILES.map(|name| cases(layer, name, "ML-KEM-768")).concat();
+        cases
+            .iter()
+            .for_each(|(function, case)| check(layer, function, case));
+        assert_eq!(cases.len(), 80, "ACVP 1.1.0.40 has 80 cases for ML-KEM-768");
     });
+}
+
+/// The cases for one parameter set in a file under `ACVP_DIR`, each with its function.
+pub(super) fn cases(layer: &mut Layer, name: &str, parameter_set: &str) -> Vec<(String, Value)> {
+    let directory = env::var_os("ACVP_DIR").expect("ACVP_DIR is not set");
+    let file = layer.read_input(name, &Path::new(&directory).join(name));
+    let file: Value = serde_json::from_slice(&file).expect(name);
+    let groups = file["testGroups"].as_array().expect(name).iter();
+    let mut cases = Vec::new();
+    for group in groups.filter(|group| group["parameterSet"] == parameter_set) {
+        let function = group["function"].as_str().unwrap_or("keyGen");
+        let tests = group["tests"].as_array().expect(name).iter();
+        cases.extend(tests.map(|case| (function.into(), case.clone())));
+    }
+    cases
 }
 
 fn check(layer: &mut Layer, function: &str, case: &Value) {

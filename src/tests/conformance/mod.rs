@@ -9,6 +9,8 @@ mod against_snow;
 #[path = "../../../tests/common/lockfile.rs"]
 mod lockfile;
 #[cfg(not(portable_tests))]
+mod ml_dsa;
+#[cfg(not(portable_tests))]
 mod mutations;
 mod replay;
 mod report;
@@ -28,7 +30,7 @@ use crate::crypto::{
 const SHARED: &str = "shared";
 const REFUSED: &str = "refused";
 
-trait Named: Backend {
+trait Named: Backend + crate::crypto::dsa::Dsa {
     const NAME: &str;
 }
 

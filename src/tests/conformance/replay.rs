@@ -18,7 +18,7 @@ use crate::{
             task::run,
         },
         vectors::{
-            CLASSICAL_FILE, HYBRID_FILE, path,
+            CLASSICAL_FILE, CO_SIGNED_FILE, HYBRID_FILE, path,
             schema::{File, Identity, Sender, Vector},
         },
     },
@@ -33,13 +33,15 @@ const ROLES: [(Sender, &str); 2] = [
 #[test]
 fn replay() {
     Layer::run("replay", |layer| {
-        for name in [HYBRID_FILE, CLASSICAL_FILE] {
+        for name in [HYBRID_FILE, CLASSICAL_FILE, CO_SIGNED_FILE] {
             let file: File = serde_json::from_slice(&layer.read_input(name, &path(name))).unwrap();
             for vector in &file.vectors {
                 for (role, (_, role_name)) in ROLES.iter().enumerate() {
                     let id = format!("{name}/{}/{role_name}", vector.vector_index);
                     on_both_backends!(through_the_core(layer, &id, file.protocol(), vector, role));
-                    if vector.identity_i.is_some() {
+                    // A node's own co-signature is random, and so cannot be the recorded one.
+                    let own = [&vector.identity_i, &vector.identity_r][role];
+                    if own.as_ref().is_some_and(|own| own.fingerprint.is_none()) {
                         through_the_upgrade(layer, &id, file.protocol(), vector, role);
                     }
                 }
@@ -142,8 +144,9 @@ fn through_the_upgrade(
 
     let downgrade = vector.downgrade == Some(true);
     let expected = format!(
-        "{} {downgrade} {}",
+        "{} {:?} {downgrade} {}",
         identities[1 - role].peer_id,
+        identities[1 - role].fingerprint,
         hexes([wire(role)])
     );
     layer.check(
@@ -167,7 +170,11 @@ fn through_the_upgrade(
                     assert_eq!(received, frame.plaintext.0);
                 }
             }
-            format!("{peer} {downgrade} {}", hexes([&socket.get().sent]))
+            let fingerprint = stream.security().fingerprint().map(|key| key.to_string());
+            format!(
+                "{peer} {fingerprint:?} {downgrade} {}",
+                hexes([&socket.get().sent])
+            )
         },
     );
 }

@@ -14,7 +14,7 @@ use serde_json::{Map, Value, json};
 use super::lockfile::locked;
 use crate::{crypto::hash::sha256, tests::vectors::path};
 
-const CRATES: [&str; 12] = [
+const CRATES: [&str; 13] = [
     "aws-lc-rs",
     "aws-lc-sys",
     "chacha20poly1305",
@@ -22,6 +22,7 @@ const CRATES: [&str; 12] = [
     "getrandom",
     "hkdf",
     "libp2p-identity",
+    "ml-dsa",
     "ml-kem",
     "sha2",
     "snow",
@@ -104,6 +105,12 @@ impl Layer {
             "fail"
         };
         self.push(backend, case, expected, why, result);
+    }
+
+    /// A case that needs something which the protocol never uses, whatever its expected result.
+    #[cfg(not(portable_tests))]
+    pub(super) fn out_of_scope(&mut self, backend: &str, case: &str, why: &str) {
+        self.push(backend, case, "", why, "not applicable");
     }
 
     /// Reads a vector file, and records its hash under `label`.

@@ -9,7 +9,7 @@ use libp2p_identity::{Keypair, PeerId};
 
 use super::{
     exchange::{Received, dh_keypair},
-    pipe::{Control, Socket, pipe},
+    pipe::{Control, Socket, frame_lengths, pipe},
     task::run,
 };
 use crate::{
@@ -118,6 +118,8 @@ pub(crate) fn honest_payload(identity: &Keypair, static_key: &DhPublicKey) -> Pa
     }
 }
 
+pub(crate) const SCRIPTED_STATIC_KEY: [u8; 32] = [9; 32];
+
 /// A scripted peer that has finished its handshake.
 pub(crate) struct Scripted {
     pub(crate) session: Session<SelectedBackend>,
@@ -132,6 +134,14 @@ pub(crate) struct Meeting {
     pub(crate) theirs: Result<Scripted, Error>,
 }
 
+impl Meeting {
+    /// Message A from a dialer, or B from a listener. A dialer's identity would be in a second.
+    #[track_caller]
+    pub(crate) fn assert_sent_one_message(&self) {
+        assert_eq!(frame_lengths(&self.our_socket.get().sent).len(), 1);
+    }
+}
+
 /// Runs `config` against a peer whose Noise is honest, and whose payload is `payload` of its
 /// static key and the handshake hash.
 pub(crate) fn meet(
@@ -141,37 +151,53 @@ pub(crate) fn meet(
 ) -> Meeting {
     let (our_socket, their_socket) = pipe();
     let control = our_socket.control.clone();
-    let script = async move {
-        let mut framed = Framed::new(their_socket);
-        let (protocol, entropy) = (side.protocol(), &mut SystemEntropy);
-        let s = dh_keypair::<SelectedBackend>([9; 32]);
-        let payload = |hash: &Hash| Ok(payload(s.public(), hash));
-        let (session, received) = if side.0 == Endpoint::Listener {
-            let write_a = |out: &mut _| noise::write_a(protocol, &[], entropy, &[], out);
-            let state = framed.send(write_a).await?;
-            let (state, claim) = state.read_b(framed.receive().await?)?;
-            let received = claim.into();
-            let session = framed.send(|out| state.write_c(&s, payload, out)).await?;
-            (session, received)
-        } else {
-            let state = noise::read_a(protocol, &[], framed.receive().await?)?;
-            let write_b = |out: &mut _| state.write_b(&s, entropy, payload, out);
-            let state = framed.send(write_b).await?;
-            let (session, claim) = state.read_c(framed.receive().await?)?;
-            (session, claim.into())
-        };
-        Ok(Scripted {
-            session,
-            received,
-            _open_socket: framed,
-        })
-    };
-    let (ours, theirs) = run(join(side.upgrade(config, our_socket), script));
+    let (ours, theirs) = run(join(
+        side.upgrade(config, our_socket),
+        script(their_socket, side, payload),
+    ));
     Meeting {
         ours,
         our_socket: control,
         theirs,
     }
+}
+
+/// The peer of the node that plays `side`.
+pub(crate) async fn script(
+    their_socket: Socket,
+    side: Side,
+    payload: impl FnOnce(&DhPublicKey, &Hash) -> Vec<u8>,
+) -> Result<Scripted, Error> {
+    let mut framed = Framed::new(their_socket);
+    let (protocol, entropy) = (side.protocol(), &mut SystemEntropy);
+    let s = dh_keypair::<SelectedBackend>(SCRIPTED_STATIC_KEY);
+    let payload = |hash: &Hash| Ok(payload(s.public(), hash));
+    let (session, received) = if side.0 == Endpoint::Listener {
+        let write_a = |out: &mut _| noise::write_a(protocol, &[], entropy, &[], out);
+        let state = framed.send(write_a).await?;
+        let (state, claim) = state.read_b(framed.receive().await?)?;
+        let received = claim.into();
+        let session = framed.send(|out| state.write_c(&s, payload, out)).await?;
+        (session, received)
+    } else {
+        let state = noise::read_a(protocol, &[], framed.receive().await?)?;
+        let write_b = |out: &mut _| state.write_b(&s, entropy, payload, out);
+        let state = framed.send(write_b).await?;
+        let (session, claim) = state.read_c(framed.receive().await?)?;
+        (session, claim.into())
+    };
+    Ok(Scripted {
+        session,
+        received,
+        _open_socket: framed,
+    })
+}
+
+/// `meet`, with the honest payload of `identity`.
+pub(crate) fn meet_as(config: Config, side: Side, identity: &Keypair) -> Meeting {
+    meet(config, side, |static_key, _| {
+        prost::Message::encode_to_vec(&honest_payload(identity, static_key))
+    })
 }
 
 /// `meet`, with an honest payload that `edit` may change.

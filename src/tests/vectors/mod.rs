@@ -10,6 +10,7 @@ use self::schema::File;
 
 pub(super) const HYBRID_FILE: &str = "vectors/xxhfs.json";
 pub(super) const CLASSICAL_FILE: &str = "vectors/downgrade.json";
+pub(super) const CO_SIGNED_FILE: &str = "vectors/co-signature.json";
 
 pub(super) fn path(name: &str) -> PathBuf {
     PathBuf::from(env!("CARGO_MANIFEST_DIR")).join(name)
@@ -25,6 +26,7 @@ fn the_files_are_what_the_generator_makes() {
     for (name, file) in [
         (HYBRID_FILE, generate::hybrid()),
         (CLASSICAL_FILE, generate::classical()),
+        (CO_SIGNED_FILE, generate::co_signed()),
     ] {
         if env::var_os("WRITE_VECTORS").is_some_and(|value| value == "1") {
             let text = serde_json::to_string_pretty(&file).unwrap() + "\n";

@@ -104,6 +104,14 @@ pub(crate) struct Identity {
     pub(crate) transcript_signed_bytes: Hex,
     #[serde(default, skip_serializing_if = "Hex::is_empty")]
     pub(crate) transcript_sig: Hex,
+    #[serde(default, skip_serializing_if = "Hex::is_empty")]
+    pub(crate) ml_dsa_seed: Hex,
+    #[serde(default, skip_serializing_if = "Hex::is_empty")]
+    pub(crate) ml_dsa_rnd: Hex,
+    #[serde(default, skip_serializing_if = "Hex::is_empty")]
+    pub(crate) ml_dsa_signed_bytes: Hex,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) fingerprint: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]

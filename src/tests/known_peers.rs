@@ -1,0 +1,186 @@
+//! The known-peers file.
+
+use std::fs;
+
+use libp2p_identity::PeerId;
+use tempfile::NamedTempFile;
+
+use crate::{Fingerprint, KnownPeers, KnownPeersError, Rule};
+
+const SAMPLE: &str = include_str!("../../tests/data/known-peers-v1.txt");
+const ONE: &str = "12D3KooW9tHTtS3inCZiYykw4u5G4frbjVFqhkmJX12gSNCVeH3e";
+const ONE_AS_CID: &str = "bafzaajaiaejcaaibaeaqcaibaeaqcaibaeaqcaibaeaqcaibaeaqcaibaeaqcaib";
+const TWO: &str = "12D3KooW9xCm2jWjNVrwh51SWCQBMYdMyeU3NpT85QhLVkF6PcNM";
+const THREE: &str = "QmNYQbY3PYYtNK1vAhM6hEXo3HExVCfqd9kY1psJY7Sh38";
+const KEY: &str = "ml-dsa-65:d666806e11cee19a7c989f7445f90dd419cf4d2d51db8c0fdb4c0f0a542238c9";
+
+fn load(bytes: impl AsRef<[u8]>) -> Result<KnownPeers, KnownPeersError> {
+    let file = NamedTempFile::new().unwrap();
+    fs::write(&file, bytes).unwrap();
+    KnownPeers::load(&file)
+}
+
+fn canonical(text: &str) -> String {
+    text.parse::<KnownPeers>().unwrap().to_string()
+}
+
+fn utf16(text: &str, to_bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
+    text.encode_utf16().flat_map(to_bytes).collect()
+}
+
+#[test]
+fn the_sample_of_version_1_opens_whole() {
+    let peers = load(SAMPLE).unwrap();
+    let rule = |id: &str| peers.rule(&id.parse().unwrap());
+    assert_eq!(rule(ONE), Rule::Hybrid);
+    assert_eq!(
+        rule(TWO),
+        Rule::MlDsa(vec![KEY.parse().unwrap(), Fingerprint([0x11; 32])])
+    );
+    assert_eq!(rule(THREE), Rule::Any);
+    assert_eq!(
+        (peers.rule(&PeerId::random()), peers.len()),
+        (Rule::Hybrid, 4)
+    );
+    let next_key = Fingerprint([0x11; 32]);
+    let written = format!("{ONE} hybrid\n{TWO} {KEY}\n{TWO} {next_key}\n{THREE} any\n* hybrid\n");
+    assert_eq!(
+        [peers.to_string(), canonical(&written)],
+        [written.as_str(); 2]
+    );
+}
+
+#[test]
+fn it_reads_the_same_however_it_was_saved() {
+    let marked = format!("\u{feff}{}", SAMPLE.replace('\n', "\r\n"));
+    let capitals = ["hybrid", "any", KEY, "/dns4/a.example/tcp/4001/p2p/"];
+    let texts = [
+        SAMPLE.replace('\n', "\r"),
+        SAMPLE.replace('\n', "\u{2028}"),
+        SAMPLE.replace('\n', " \n\n\t"),
+        SAMPLE.replace(' ', "\t"),
+        SAMPLE.replace(' ', "\u{a0}"),
+        SAMPLE.replace(" #", "#"),
+        SAMPLE.trim_end().into(),
+        SAMPLE.replace(ONE, &ONE_AS_CID.to_uppercase()),
+        SAMPLE.replace(
+            ONE,
+            &format!("/ip4/10.0.0.1/tcp/1/p2p/{THREE}/p2p-circuit/ipfs/{ONE_AS_CID}"),
+        ),
+        capitals.iter().fold(SAMPLE.into(), |text: String, word| {
+            text.replace(word, &word.to_uppercase())
+        }),
+        marked.clone(),
+        marked.repeat(2),
+    ];
+    let latin1_comment = [b"# Z\xfcrich\n", SAMPLE.as_bytes()].concat();
+    let encoded = [
+        utf16(&marked, u16::to_le_bytes),
+        utf16(&marked, u16::to_be_bytes),
+        latin1_comment,
+    ];
+    for text in &texts {
+        assert_eq!(canonical(text), canonical(SAMPLE), "{text:?}");
+    }
+    for bytes in texts.map(String::into_bytes).into_iter().chain(encoded) {
+        assert_eq!(load(bytes).unwrap().to_string(), canonical(SAMPLE));
+    }
+    assert!(load("").unwrap().is_empty());
+}
+
+#[test]
+fn a_line_that_cannot_be_read_fails_the_file_with_its_number_and_the_cause() {
+    let cases = [
+        (ONE.into(), "one word"),
+        (format!("{ONE} hybrid any"), "over two words"),
+        (format!("{ONE} hybird"), "\"hybird\" is not a rule"),
+        (format!("{ONE} \x1b[2J"), "\"\\u{1b}[2J\" is not a rule"),
+        (format!("{ONE} {}", &KEY[..70]), "64 hex digits"),
+        (
+            format!("{ONE} {}", KEY.replace("-65", "-87")),
+            "not a fingerprint",
+        ),
+        (
+            format!("{} hybrid", ONE.to_lowercase()),
+            "letter case matters",
+        ),
+        (
+            format!("{} hybrid", "1".repeat(1 << 20)),
+            "…\" is not a peer id",
+        ),
+        (format!("/p2p/{ONE},/p2p/{TWO} hybrid"), "not a peer id"),
+        (format!("/p2p/{ONE}/p2p-circuit hybrid"), "ends in /p2p/"),
+        ("/ip4/10.0.0.1/tcp/1 hybrid".into(), "ends in /p2p/"),
+        (format!("{THREE} hybrid"), "`any` beside another rule"),
+        (format!("{THREE} {KEY}"), "`any` beside another rule"),
+        (format!("{TWO} any"), "`any` beside another rule"),
+        ("* any".into(), "`any` beside another rule"),
+        (format!("* {KEY}"), "`*` cannot have a fingerprint"),
+    ];
+    let number = SAMPLE.lines().count() + 1;
+    for (line, cause) in cases {
+        let error = load(format!("{SAMPLE}{line}\n").replace('\n', "\r\n"))
+            .unwrap_err()
+            .to_string();
+        assert!(
+            error.contains(&format!(": line {number}: ")) && error.contains(cause),
+            "{error}"
+        );
+    }
+    let error = load(utf16(SAMPLE, u16::to_le_bytes)).unwrap_err();
+    assert!(
+        error
+            .to_string()
+            .contains("UTF-16 without a byte order mark"),
+        "{error}"
+    );
+}
+
+#[test]
+fn every_fault_is_listed_and_a_key_file_is_not_quoted() {
+    let error = load(include_str!("../../tests/data/key-v1.pem")).unwrap_err();
+    let faults = Vec::from_iter(error.faults());
+    assert!(
+        faults.len() == 4 && faults[3].starts_with("line 4: "),
+        "{faults:?}"
+    );
+    assert!(error.to_string().ends_with("(and 3 more)") && !faults.concat().contains("GhscHR4f"));
+}
+
+#[test]
+fn a_file_that_is_missing_or_over_32_mib_is_refused() {
+    let file = NamedTempFile::new().unwrap();
+    file.as_file().set_len((32 << 20) + 1).unwrap();
+    let heap = allocation_counter::measure(|| {
+        assert!(
+            KnownPeers::load(&file)
+                .unwrap_err()
+                .to_string()
+                .ends_with("over 32 MiB")
+        );
+    });
+    assert!(heap.bytes_max < 10_000, "it was read");
+
+    let missing = file.path().with_extension("missing");
+    let error = KnownPeers::load(&missing).unwrap_err();
+    assert!(error.to_string().starts_with(missing.to_str().unwrap()));
+    assert!(
+        std::error::Error::source(&error)
+            .unwrap()
+            .is::<std::io::Error>()
+    );
+}
+
+#[test]
+fn no_rule_that_a_program_sets_is_lost_in_a_file() {
+    let peers = KnownPeers::new();
+    peers
+        .set_default(Rule::MlDsa(vec![KEY.parse().unwrap()]))
+        .unwrap_err();
+    assert!(peers.is_empty());
+    peers.insert(ONE.parse().unwrap(), Rule::MlDsa(vec![]));
+    assert_eq!(
+        canonical(&peers.to_string()),
+        format!("{ONE} {}\n", Fingerprint([0; 32]))
+    );
+}

@@ -3,12 +3,19 @@
 #[path = "common/causes.rs"]
 mod causes;
 
-use std::{error::Error, process::ExitCode, time::Duration};
+use std::{error::Error, io, net::SocketAddr, process::ExitCode, time::Duration};
 
-use clap::{Parser, ValueEnum};
+use clap::Parser;
 use futures::StreamExt;
-use libp2p::{Multiaddr, Swarm, SwarmBuilder, ping, swarm::SwarmEvent, tcp, yamux};
+use libp2p::{
+    Multiaddr, Swarm, SwarmBuilder,
+    multiaddr::Protocol::{Dns, Dns4, Dns6, Dnsaddr, Ip4, Ip6, Tcp},
+    ping,
+    swarm::SwarmEvent,
+    tcp, yamux,
+};
 use libp2p_noise_hfs::{Config, Outcome, Policy};
+use socket2::{Domain, Socket, Type};
 
 use crate::causes::causes;
 
@@ -26,20 +33,12 @@ struct Args {
     /// Only dial, ping a few times and exit
     #[arg(long, value_name = "ADDR")]
     dial: Option<Multiaddr>,
-    /// Which protocols to offer
-    #[arg(long, default_value = "prefer-hybrid")]
-    policy: PolicyName,
+    /// Which protocols to offer: require-hybrid, prefer-hybrid, accept-hybrid or classical-only
+    #[arg(long, default_value_t)]
+    policy: Policy,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum PolicyName {
-    RequireHybrid,
-    PreferHybrid,
-    AcceptHybrid,
-    ClassicalOnly,
-}
-
-fn new_swarm(policy: Policy) -> Result<Swarm<ping::Behaviour>> {
+fn new_swarm(policy: Policy, needs_dns: bool) -> Result<Swarm<ping::Behaviour>> {
     // `Config::new` alone would do. The rest sets the policy and prints what was negotiated.
     let security = |identity: &_| {
         Config::new(identity).map(|config| {
@@ -51,18 +50,41 @@ fn new_swarm(policy: Policy) -> Result<Swarm<ping::Behaviour>> {
         })
     };
     let pings = ping::Config::new().with_interval(Duration::from_millis(200));
-    Ok(SwarmBuilder::with_new_identity()
-        .with_tokio()
-        .with_tcp(tcp::Config::default(), security, yamux::Config::default)?
-        .with_behaviour(|_| ping::Behaviour::new(pings))?
-        .build())
+    let behaviour = |_: &_| ping::Behaviour::new(pings);
+    let builder = SwarmBuilder::with_new_identity().with_tokio().with_tcp(
+        tcp::Config::default(),
+        security,
+        yamux::Config::default,
+    )?;
+    // DNS needs the system's resolver settings, which a machine without a network may lack.
+    Ok(match needs_dns {
+        true => builder.with_dns()?.with_behaviour(behaviour)?.build(),
+        false => builder.with_behaviour(behaviour)?.build(),
+    })
+}
+
+/// libp2p listens with `SO_REUSEPORT`, so it would share a port that another node has taken.
+fn check_port_is_free(address: &Multiaddr) -> io::Result<()> {
+    let address: SocketAddr = match Vec::from_iter(address)[..] {
+        [Ip4(ip), Tcp(port), ..] => (ip, port).into(),
+        [Ip6(ip), Tcp(port), ..] => (ip, port).into(),
+        _ => return Ok(()),
+    };
+    let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
+    socket.set_reuse_address(cfg!(unix))?;
+    if address.is_ipv6() {
+        socket.set_only_v6(true)?;
+    }
+    socket.bind(&address.into())
 }
 
 /// Returns the first address that the swarm listens on.
 async fn listen(swarm: &mut Swarm<ping::Behaviour>, address: Multiaddr) -> Result<Multiaddr> {
+    let explain = |error: &dyn Error| format!("cannot listen on {address}: {}", causes(error));
+    check_port_is_free(&address).map_err(|error| explain(&error))?;
     swarm
         .listen_on(address.clone())
-        .map_err(|error| format!("cannot listen on {address}: {}", causes(&error)))?;
+        .map_err(|error| explain(&error))?;
     let Some(SwarmEvent::NewListenAddr { address, .. }) = swarm.next().await else {
         return Err(format!("cannot listen on {address}").into());
     };
@@ -97,13 +119,8 @@ async fn dial(mut swarm: Swarm<ping::Behaviour>, address: Multiaddr) -> Result<(
 }
 
 async fn run(args: Args) -> Result<()> {
-    let policy = match args.policy {
-        PolicyName::RequireHybrid => Policy::RequireHybrid,
-        PolicyName::PreferHybrid => Policy::PreferHybrid,
-        PolicyName::AcceptHybrid => Policy::AcceptHybrid,
-        PolicyName::ClassicalOnly => Policy::ClassicalOnly,
-    };
-    let mut swarm = new_swarm(policy)?;
+    let by_name = |part| matches!(part, Dns(_) | Dns4(_) | Dns6(_) | Dnsaddr(_));
+    let mut swarm = new_swarm(args.policy, args.dial.iter().flatten().any(by_name))?;
     if let Some(address) = args.dial {
         return dial(swarm, address).await;
     }
@@ -114,7 +131,7 @@ async fn run(args: Args) -> Result<()> {
     }
     let address = listen(&mut swarm, "/ip4/127.0.0.1/tcp/0".parse()?).await?;
     tokio::spawn(serve(swarm));
-    dial(new_swarm(policy)?, address).await
+    dial(new_swarm(args.policy, false)?, address).await
 }
 
 #[tokio::main]

@@ -10,16 +10,17 @@ use libp2p::{
     core::upgrade::{InboundConnectionUpgrade, OutboundConnectionUpgrade},
     identity::Keypair,
 };
-use libp2p_noise_hfs::{Config, DowngradeCheck};
+use libp2p_noise_hfs::{Config, DowngradeCheck, Protocol};
 use tokio_util::compat::TokioAsyncReadCompatExt;
+use tracing::Level;
 
-const HYBRID: &str = "/noise-mlkem768-hfs/0.2.0";
+const HYBRID: &str = Protocol::Hybrid.id();
 
 /// The lines that `work` logs.
-fn log_of(work: impl FnOnce()) -> Vec<String> {
+fn log_of(level: Level, work: impl FnOnce()) -> Vec<String> {
     let (mut reader, writer) = pipe().unwrap();
     let subscriber = tracing_subscriber::fmt()
-        .with_max_level(tracing::Level::TRACE)
+        .with_max_level(level)
         .with_ansi(false)
         .without_time()
         .with_target(false)
@@ -32,7 +33,7 @@ fn log_of(work: impl FnOnce()) -> Vec<String> {
 
 #[track_caller]
 fn assert_logs(expected: &[&str], work: impl FnOnce()) {
-    let log = log_of(work);
+    let log = log_of(Level::TRACE, work);
     let matches = log
         .iter()
         .zip(expected)
@@ -40,17 +41,56 @@ fn assert_logs(expected: &[&str], work: impl FnOnce()) {
     assert!(matches && log.len() == expected.len(), "{log:#?}");
 }
 
+fn config() -> Config {
+    Config::new(&Keypair::generate_ed25519()).unwrap()
+}
+
+fn connect(dialer: Config, id: &'static str) {
+    let (a, b) = tokio::io::duplex(4096);
+    let listening = config().upgrade_inbound(b.compat(), id);
+    drop(block_on(join(
+        dialer.upgrade_outbound(a.compat(), id),
+        listening,
+    )));
+}
+
+/// One test, since two at once would race for that cache.
 #[test]
+fn the_log() {
+    a_downgrade_is_a_warning_and_a_peers_failure_is_debug();
+    what_strangers_can_cause_at_will_takes_a_few_lines_with_a_count();
+}
+
+fn what_strangers_can_cause_at_will_takes_a_few_lines_with_a_count() {
+    let cases = [
+        (config(), "WARN downgrade refused"),
+        (
+            config().with_known_peers("* hybrid".parse().unwrap()),
+            "WARN peer refused",
+        ),
+        (
+            config()
+                .with_downgrade_check(DowngradeCheck::Off)
+                .with_observer(|_| panic!("on purpose")),
+            "ERROR an observer panicked",
+        ),
+    ];
+    for (node, start) in cases {
+        // Each is a fresh identity whose list says that hybrid should have won.
+        let log = log_of(Level::WARN, || {
+            (0..100).for_each(|_| connect(node.clone(), "/noise"))
+        });
+        let counts = log
+            .iter()
+            .map(|line| Some(line.strip_prefix(start)?.split_once("count=")?.1));
+        assert_eq!(
+            Vec::from_iter(counts),
+            ["1", "2", "3", "10", "100"].map(Some)
+        );
+    }
+}
+
 fn a_downgrade_is_a_warning_and_a_peers_failure_is_debug() {
-    let config = || Config::new(&Keypair::generate_ed25519()).unwrap();
-    let connect = |dialer: Config, id| {
-        let (a, b) = tokio::io::duplex(4096);
-        let listening = config().upgrade_inbound(b.compat(), id);
-        drop(block_on(join(
-            dialer.upgrade_outbound(a.compat(), id),
-            listening,
-        )));
-    };
     let inbound = |bytes: &[u8]| config().upgrade_inbound(Cursor::new(bytes.to_vec()), HYBRID);
 
     assert_logs(&["DEBUG handshake established"; 2], || {

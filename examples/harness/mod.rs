@@ -5,14 +5,13 @@ use std::{error::Error, process::ExitCode, time::Duration};
 use clap::{CommandFactory, FromArgMatches, Parser};
 use futures::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, io::BufReader};
 use libp2p::identity::Keypair;
-use libp2p_noise_hfs::Config;
+use libp2p_noise_hfs::{Config, Protocol};
 
 pub type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-pub const PROTOCOL_ID: &str = "/noise-mlkem768-hfs/0.2.0";
+pub const PROTOCOL_ID: &str = Protocol::Hybrid.id();
 const GREETING: &str = "hello from Rust";
 const MAX_GREETING_LEN: u64 = 1024;
-const DEADLINE: Duration = Duration::from_secs(30);
 
 #[derive(Parser)]
 struct Args {
@@ -28,6 +27,9 @@ struct Args {
     /// The address or host name
     #[arg(long, default_value = "127.0.0.1")]
     host: String,
+    /// How long the whole run may take
+    #[arg(long, value_name = "SECONDS", default_value = "30")]
+    deadline: u64,
 }
 
 /// Runs one end with a fresh identity, and prints the first and last lines of the contract.
@@ -40,11 +42,12 @@ pub async fn main(
         let port = args.port.or(args.port_option).ok_or("no port was given")?;
         let identity = Keypair::generate_ed25519();
         println!("LOCAL {}", identity.public().to_peer_id());
-        end(Config::hybrid_only(&identity)?, &args.host, port).await
+        let deadline = Duration::from_secs(args.deadline);
+        let play = end(Config::hybrid_only(&identity)?, &args.host, port);
+        let result = tokio::time::timeout(deadline, play).await;
+        result.map_err(|_| format!("the run did not end within {deadline:?}"))?
     };
-    let stalled = |_| Err(format!("the run did not end within {DEADLINE:?}").into());
-    let result = tokio::time::timeout(DEADLINE, run).await;
-    match result.unwrap_or_else(stalled) {
+    match run.await {
         Ok(()) => {
             println!("INTEROP_OK");
             ExitCode::SUCCESS

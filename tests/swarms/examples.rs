@@ -1,4 +1,4 @@
-//! `ping`, and the two ends of the interop harness.
+//! `ping`, `fleet`, and the two ends of the interop harness.
 
 use futures::AsyncWriteExt;
 use libp2p::{core::upgrade::OutboundConnectionUpgrade, identity::Keypair};
@@ -55,6 +55,53 @@ async fn ping_runs_one_side_each_and_follows_its_policy() {
             .contains("does not speak the hybrid protocol"),
         "{refused:?}"
     );
+}
+
+#[tokio::test]
+async fn ping_refuses_a_taken_port_and_dials_a_name() {
+    let mut listener = start("ping", &["--listen", "/ip4/127.0.0.1/tcp/0"]);
+    let address = listener.line("Listener is ").await;
+    let second = run(
+        "ping",
+        &["--listen", address.split("/p2p/").next().unwrap()],
+    )
+    .await;
+    assert!(
+        second.status == 1 && second.stderr.contains("in use"),
+        "{second:?}"
+    );
+
+    let named = run(
+        "ping",
+        &[
+            "--dial",
+            &address.replace("/ip4/127.0.0.1", "/dns4/localhost"),
+        ],
+    )
+    .await;
+    assert!(
+        named.status == 0 && named.stdout.contains(HYBRID),
+        "{named:?}"
+    );
+}
+
+#[tokio::test]
+async fn fleet_says_who_got_in_and_who_was_refused_and_why() {
+    let fleet = run("fleet", &[]).await;
+    let (_, verdicts) = fleet.stdout.split_once("at Alice:\n").expect(&fleet.stderr);
+    let expected = [
+        ("Bob", "in, over hybrid, with a pinned ML-DSA key"),
+        ("A public peer", "in, over classical"),
+        (
+            "Carol",
+            "is refused by its rule `hybrid`: the connection is classical",
+        ),
+        ("A thief", "it signed with another key, ml-dsa-65:"),
+    ];
+    assert_eq!((fleet.status, verdicts.lines().count()), (0, 4));
+    for (line, (who, verdict)) in verdicts.lines().zip(expected) {
+        assert!(line.starts_with(who) && line.contains(verdict), "{line}");
+    }
 }
 
 #[tokio::test]
@@ -128,10 +175,16 @@ async fn the_harness_fails_on_a_greeting_that_is_too_long_or_cut_off() {
 
 #[tokio::test]
 async fn the_harness_ends_a_stalled_run() {
-    let listener = run(LISTENER, &["0"]).await;
+    let listener = run(LISTENER, &["0", "--deadline", "1"]).await;
+    assert!(
+        run(LISTENER, &["--help"])
+            .await
+            .stdout
+            .contains("[default: 30]")
+    );
     assert_eq!(
         (listener.status, &*listener.stderr),
-        (1, "ERROR the run did not end within 30s\n")
+        (1, "ERROR the run did not end within 1s\n")
     );
 }
 

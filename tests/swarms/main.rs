@@ -1,12 +1,17 @@
 //! The upgrade in real swarms, and the examples as processes, all on loopback.
 
+mod behaviour;
 mod downgrade;
 mod examples;
+mod first_flights;
 mod gossipsub;
+mod hints;
 mod identities;
-mod load;
-#[cfg(feature = "metrics")]
+mod libp2p_0_56;
 mod metrics;
+mod muxers;
+mod network;
 mod placements;
 mod policies;
 mod support;
+mod wrapped;

@@ -2,18 +2,18 @@
 
 use std::time::Duration;
 
-use futures::{FutureExt, io::Cursor};
+use futures::{FutureExt, StreamExt, future::try_join, io::Cursor};
 use libp2p::{
     core::upgrade::{InboundConnectionUpgrade, OutboundConnectionUpgrade},
     identity::Keypair,
     metrics::Registry,
 };
-use libp2p_noise_hfs::{Config, DowngradeCheck, Metrics, Policy};
+use libp2p_noise_hfs::{Config, DowngradeCheck, Metrics, MlDsaKey, Policy};
 use tokio::{io::duplex, time::timeout};
 use tokio_util::compat::TokioAsyncReadCompatExt;
 
 use crate::support::{
-    HYBRID,
+    CLASSICAL, HYBRID, memory,
     node::{LOOPBACK, Node, assert_connects, connect, dial, listen},
     proxy::{Tampering, proxy},
 };
@@ -103,4 +103,73 @@ async fn metrics_show_each_outcome_and_never_gain_a_series() {
         ],
     );
     assert_eq!(scrape(&registry).len(), series_at_start);
+}
+
+#[tokio::test]
+async fn the_gauge_follows_the_open_connections_and_tells_pinned_ones_apart() {
+    let mut registry = Registry::default();
+    let (member, key) = (Keypair::generate_ed25519(), MlDsaKey::generate().unwrap());
+    let rules = format!("{} {}", member.public().to_peer_id(), key.fingerprint());
+    let node = memory::new_config().with_known_peers(rules.parse().unwrap());
+    let node = node.with_metrics(Metrics::new(&mut registry));
+    let connect = async |peer: Config, id| {
+        let (a, b) = duplex(1 << 16);
+        let peer = peer
+            .with_policy(Policy::AcceptHybrid)
+            .with_ml_dsa_key(key.clone());
+        try_join(
+            peer.upgrade_outbound(a.compat(), id),
+            node.clone().upgrade_inbound(b.compat(), id),
+        )
+        .await
+    };
+    let member = || Config::new(&member).unwrap();
+    let pinned = connect(member(), HYBRID).await.unwrap();
+    let mut others = Vec::new();
+    for id in [HYBRID, HYBRID, CLASSICAL] {
+        others.push(connect(memory::new_config(), id).await.unwrap());
+    }
+    connect(member(), CLASSICAL).await.unwrap_err();
+
+    let pinned_series = "{protocol=hybrid,pinned=true} 1";
+    assert_eq!(
+        nonzero(&registry, "connections"),
+        [
+            "{protocol=classical,pinned=false} 1",
+            "{protocol=hybrid,pinned=false} 2",
+            pinned_series
+        ],
+    );
+    let refusal = "{role=listener,protocol=classical,outcome=rule_refused} 1".into();
+    assert!(nonzero(&registry, "handshakes_total").contains(&refusal));
+    drop(others);
+    assert_eq!(nonzero(&registry, "connections"), [pinned_series]);
+    drop(pinned);
+    assert_eq!(nonzero(&registry, "connections"), [""; 0]);
+}
+
+#[tokio::test]
+async fn the_transport_counts_a_negotiation_without_a_common_protocol_at_both_ends() {
+    let mut registry = Registry::default();
+    let metrics = Metrics::new(&mut registry);
+    let [mut dialer, listener] = [Policy::ClassicalOnly, Policy::RequireHybrid].map(|policy| {
+        memory::transport(
+            &memory::new_config()
+                .with_policy(policy)
+                .with_metrics(metrics.clone()),
+        )
+    });
+    let (address, mut ends) = memory::serve(listener).await;
+    memory::dial(&mut dialer, address).await.unwrap_err();
+    assert_eq!(
+        ends.next().await,
+        Some(Err("the peer does not speak the hybrid protocol".into()))
+    );
+    assert_eq!(
+        nonzero(&registry, "handshakes_total"),
+        [
+            "{role=dialer,protocol=classical,outcome=unsupported} 1",
+            "{role=listener,protocol=hybrid,outcome=unsupported} 1",
+        ],
+    );
 }

@@ -5,7 +5,7 @@ use libp2p::{
     Swarm, SwarmBuilder, Transport,
     core::{Endpoint, upgrade::Version},
     identity::Keypair,
-    noise, ping,
+    ping,
     pnet::{PnetConfig, PreSharedKey},
     relay,
     swarm::{NetworkBehaviour, SwarmEvent, dial_opts::DialOpts},
@@ -15,8 +15,10 @@ use libp2p_noise_hfs::{Config, Error, Policy};
 
 use crate::support::{
     CLASSICAL, HYBRID, PATIENCE, bounded,
-    node::{Handshakes, LOOPBACK, Node, assert_connects, dial, listen, pinged, tcp_swarm},
-    proxy::meeting_point,
+    node::{
+        Handshakes, LOOPBACK, Node, assert_connects, dial, listen, pinged, start_relay, tcp_swarm,
+    },
+    proxy::{Tampering, meeting_point, proxy},
 };
 
 fn observed(handshakes: &Handshakes) -> impl FnOnce(&Keypair) -> Result<Config, Error> + use<> {
@@ -102,6 +104,47 @@ async fn in_a_tuple_with_tls() {
 }
 
 #[tokio::test]
+async fn split_around_tls() {
+    let split = || {
+        let (identity, handshakes) = (Keypair::generate_ed25519(), Handshakes::default());
+        let (hybrid, fallback) = handshakes.config(&identity).split();
+        let given = |config: Config| move |_: &Keypair| Ok::<_, Error>(config);
+        let swarm = tcp_swarm!(
+            identity,
+            (given(hybrid), (tls::Config::new, given(fallback)))
+        );
+        Node { swarm, handshakes }
+    };
+    // As go-libp2p has by default.
+    let tls_and_noise = Node {
+        swarm: tcp_swarm!(
+            Keypair::generate_ed25519(),
+            (tls::Config::new, libp2p::noise::Config::new)
+        ),
+        handshakes: Handshakes::default(),
+    };
+    let stock = Node::stock(Keypair::generate_ed25519());
+    for (mut listener, id) in [
+        (tls_and_noise, None),
+        (split(), Some(HYBRID)),
+        (stock, Some(CLASSICAL)),
+    ] {
+        let mut dialer = split();
+        assert_connects(&mut dialer, &mut listener).await;
+        assert_eq!(dialer.handshakes.ids(), Vec::from_iter(id));
+    }
+
+    let mut listener = Node::new(|config| config);
+    let address = proxy(
+        &listen(&mut listener.swarm, LOOPBACK).await,
+        Tampering::ForgeNa,
+    )
+    .await;
+    let (forced, _) = dial(&mut split(), &mut listener, address).await;
+    assert!(forced.unwrap_err().contains("protocol downgrade"));
+}
+
+#[tokio::test]
 async fn on_a_dial_with_the_role_overridden() {
     // The two orders differ, so a check that took the wrong side for the dialer would raise an alarm.
     for (policy, id) in [
@@ -149,21 +192,7 @@ fn relay_client(direct: &Handshakes, relayed: &Handshakes) -> Swarm<RelayClient>
 
 #[tokio::test]
 async fn end_to_end_through_a_relay_that_has_only_stock_noise() {
-    let mut relay = SwarmBuilder::with_new_identity()
-        .with_tokio()
-        .with_tcp(
-            tcp::Config::default(),
-            noise::Config::new,
-            yamux::Config::default,
-        )
-        .unwrap()
-        .with_behaviour(|key| relay::Behaviour::new(key.public().to_peer_id(), Default::default()))
-        .unwrap()
-        .build();
-    let address = listen(&mut relay, LOOPBACK).await;
-    relay.add_external_address(address.clone());
-    let circuit = format!("{address}/p2p/{}/p2p-circuit", relay.local_peer_id());
-    tokio::spawn(relay.for_each(|_| async {}));
+    let circuit = start_relay().await;
 
     let (direct, relayed) = (Handshakes::default(), Handshakes::default());
     let mut listener = relay_client(&direct, &relayed);

@@ -1,8 +1,12 @@
+#[path = "../../common/cargo.rs"]
+mod cargo;
 #[path = "../../../examples/common/causes.rs"]
 mod causes;
+pub mod memory;
 pub mod node;
 pub mod process;
 pub mod proxy;
+pub mod watched;
 
 use std::time::Duration;
 

@@ -11,7 +11,7 @@ use libp2p::{
     core::Endpoint,
     identity::Keypair,
     multiaddr::Protocol,
-    noise, ping,
+    noise, ping, relay,
     swarm::{NetworkBehaviour, SwarmEvent},
     tcp, yamux,
 };
@@ -93,13 +93,6 @@ impl Node {
     pub fn id(&self) -> PeerId {
         *self.swarm.local_peer_id()
     }
-
-    /// Listens and answers for the rest of the test.
-    pub async fn serve(mut self) -> Multiaddr {
-        let address = listen(&mut self.swarm, LOOPBACK).await;
-        tokio::spawn(self.swarm.for_each(|_| async {}));
-        address
-    }
 }
 
 fn swarm_with(identity: Keypair, config: Config) -> Swarm<ping::Behaviour> {
@@ -158,4 +151,24 @@ pub async fn assert_connects(dialer: &mut Node, listener: &mut Node) {
         connect(dialer, listener).await,
         (Ok(listener.id()), Ok(dialer.id()))
     );
+}
+
+/// Starts a relay on libp2p-noise, and returns its address with `/p2p-circuit`.
+pub async fn start_relay() -> String {
+    let mut relay = SwarmBuilder::with_new_identity()
+        .with_tokio()
+        .with_tcp(
+            tcp::Config::default(),
+            noise::Config::new,
+            yamux::Config::default,
+        )
+        .unwrap()
+        .with_behaviour(|key| relay::Behaviour::new(key.public().to_peer_id(), Default::default()))
+        .unwrap()
+        .build();
+    let address = listen(&mut relay, LOOPBACK).await;
+    relay.add_external_address(address.clone());
+    let circuit = format!("{address}/p2p/{}/p2p-circuit", relay.local_peer_id());
+    tokio::spawn(relay.for_each(|_| async {}));
+    circuit
 }

@@ -1,13 +1,41 @@
-//! The examples, run as processes. `cargo test` builds them.
+//! The examples, run as processes.
 
-use std::{env, process::Stdio};
+use std::{collections::HashMap, process::Stdio, sync::LazyLock};
 
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, BufReader},
     process::{Child, ChildStdout, Command},
 };
 
-use super::bounded;
+use super::{bounded, cargo::cargo};
+
+/// Cargo is asked for them, so they are never stale, however the tests were started.
+static EXAMPLES: LazyLock<HashMap<String, String>> = LazyLock::new(|| {
+    let mut build = cargo("build");
+    build.args([
+        "--examples",
+        "--profile=test",
+        "--message-format=json-render-diagnostics",
+    ]);
+    let built = build.output().unwrap();
+    assert!(
+        built.status.success(),
+        "{}",
+        String::from_utf8_lossy(&built.stderr)
+    );
+    let executable = |line| {
+        let message: serde_json::Value = serde_json::from_str(line).ok()?;
+        Some((
+            message["target"]["name"].as_str()?.into(),
+            message["executable"].as_str()?.into(),
+        ))
+    };
+    str::from_utf8(&built.stdout)
+        .unwrap()
+        .lines()
+        .filter_map(executable)
+        .collect()
+});
 
 pub struct Running {
     child: Child,
@@ -23,15 +51,13 @@ pub struct Ended {
 }
 
 pub fn start(example: &str, args: &[&str]) -> Running {
-    let test_binary = env::current_exe().unwrap();
-    let examples = test_binary.parent().unwrap().with_file_name("examples");
-    let mut child = Command::new(examples.join(example))
+    let mut child = Command::new(&EXAMPLES[example])
         .args(args)
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
         .kill_on_drop(true)
         .spawn()
-        .expect("the examples are not built: run `cargo build --examples`");
+        .unwrap();
     let stdout = BufReader::new(child.stdout.take().unwrap());
     Running {
         child,

@@ -73,3 +73,15 @@ pub async fn meeting_point() -> Multiaddr {
     });
     address
 }
+
+/// Carries one connection to `target`, once `open` has been sent.
+pub async fn gate(target: &Multiaddr) -> (Multiaddr, tokio::sync::oneshot::Sender<()>) {
+    let ((front, address), target) = (bind().await, socket_address(target));
+    let (open, opened) = tokio::sync::oneshot::channel();
+    tokio::spawn(async move {
+        let (mut dialer, _) = front.accept().await?;
+        opened.await.ok();
+        copy_bidirectional(&mut dialer, &mut TcpStream::connect(target).await?).await
+    });
+    (address, open)
+}

@@ -1,4 +1,9 @@
-//! One listener under stalled and garbage handshakes.
+//! One listener under stalled and garbage handshakes. A process of its own, since it counts heap
+//! and needs many open files.
+
+#[allow(dead_code, unused_imports)]
+#[path = "swarms/support/mod.rs"]
+mod support;
 
 use std::{
     io::{Read, Write},
@@ -57,21 +62,28 @@ struct Listener {
 }
 
 impl Listener {
-    /// Serves until `peers`, on a thread of its own, has ended and `failures` have been seen.
-    fn serve<T: Send>(&mut self, failures: usize, peers: impl FnOnce() -> T + Send) -> T {
+    /// Serves until `peers`, on a thread of its own, has ended and `failures` have been seen, and
+    /// the only tasks left are those of `stalled` handshakes.
+    fn serve<T: Send>(
+        &mut self,
+        failures: usize,
+        stalled: usize,
+        peers: impl FnOnce() -> T + Send,
+    ) -> T {
         thread::scope(|scope| {
             let peers = scope.spawn(peers);
             let serve = async {
-                while !peers.is_finished() || self.failures < failures {
+                // A task reports its failure before it ends, and frees its memory only then.
+                let tasks = self.runtime.metrics();
+                while !peers.is_finished()
+                    || self.failures < failures
+                    || tasks.num_alive_tasks() != stalled
+                {
                     let next =
                         tokio::time::timeout(Duration::from_millis(10), self.node.swarm.next());
                     if let Ok(Some(SwarmEvent::IncomingConnectionError { .. })) = next.await {
                         self.failures += 1;
                     }
-                }
-                // A task reports its failure before it ends, and frees its memory only then.
-                for _ in 0..EACH {
-                    tokio::task::yield_now().await;
                 }
             };
             let measured = allocation_counter::measure(|| self.runtime.block_on(bounded(serve)));
@@ -140,12 +152,12 @@ fn honest_peers_connect_beside_1000_stalled_and_1000_garbage_handshakes() {
     };
 
     let stall = |index| open(socket, HYBRID, &stalling_bytes(index));
-    let stalled = listener.serve(0, || Vec::from_iter((0..EACH).map(stall)));
+    let stalled = listener.serve(0, EACH, || Vec::from_iter((0..EACH).map(stall)));
     // This counts what libp2p and tokio hold for each connection too.
     let held = listener.heap;
     assert!((1024..24 * 1024).contains(&(held / EACH as i64)), "{held}");
 
-    listener.serve(EACH, || {
+    listener.serve(EACH, EACH, || {
         for seed in 0..EACH {
             send_garbage(socket, seed);
             if seed % (EACH / HONEST_PEERS) == 0 {
@@ -155,13 +167,13 @@ fn honest_peers_connect_beside_1000_stalled_and_1000_garbage_handshakes() {
     });
     assert_eq!(listener.node.handshakes.ids(), [HYBRID; HONEST_PEERS]);
 
-    listener.serve(2 * EACH, || drop(stalled));
+    listener.serve(2 * EACH, 0, || drop(stalled));
     let after_first_wave = listener.heap;
     assert!(after_first_wave < held / 10, "{after_first_wave} of {held}");
 
     // What stays is the capacity of the swarm's tables, so a second wave adds nothing.
-    let stalled = listener.serve(2 * EACH, || Vec::from_iter((0..EACH).map(stall)));
-    listener.serve(3 * EACH, || drop(stalled));
+    let stalled = listener.serve(2 * EACH, EACH, || Vec::from_iter((0..EACH).map(stall)));
+    listener.serve(3 * EACH, 0, || drop(stalled));
     let growth = listener.heap - after_first_wave;
     assert!(growth < 16 * EACH as i64, "{growth}");
 }

@@ -15,14 +15,14 @@ use libp2p_noise_hfs::{Config, Policy};
 use multistream_select::{dialer_select_proto, listener_select_proto};
 
 use crate::common::{
-    arm::{Arm, CLASSICAL, CLASSICAL_CHECKED, HYBRID, STOCK, TLS, transfer},
+    arm::{Arm, CLASSICAL, CLASSICAL_CHECKED, CO_SIGNED, HYBRID, STOCK, TLS, transfer},
     counts::{ArmCounts, Counts, RoundTrips},
     pipe::{Socket, pipe, poll_once},
 };
 
 const BURST: usize = 1 << 20;
 
-fn count_arm(name: &str, connections: [usize; 2]) -> ArmCounts {
+fn count_arm(name: &'static str, connections: [usize; 2]) -> ArmCounts {
     let arm = Arm::new(name);
     // The first handshake grows the pipe, and does whatever a library does once.
     let sockets = pipe();
@@ -85,7 +85,7 @@ fn round_trips(dialer: Policy, listener: Policy) -> Option<usize> {
 fn main() {
     let is_full_run = env::args().any(|argument| argument == "--bench");
     let connections = if is_full_run { [100, 1000] } else { [1, 2] };
-    let arms = [HYBRID, CLASSICAL, CLASSICAL_CHECKED, STOCK, TLS];
+    let arms = [HYBRID, CO_SIGNED, CLASSICAL, CLASSICAL_CHECKED, STOCK, TLS];
     let policies = [
         Policy::ClassicalOnly,
         Policy::AcceptHybrid,

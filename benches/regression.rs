@@ -4,11 +4,11 @@ mod common;
 
 use std::hint::black_box;
 
-use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
+use criterion::{BatchSize, BenchmarkId, Criterion, Throughput, criterion_group, criterion_main};
 
 use crate::common::{
     MESSAGE_SIZES,
-    arm::{Arm, CLASSICAL, CLASSICAL_CHECKED, HYBRID, transfer},
+    arm::{Arm, CLASSICAL, CLASSICAL_CHECKED, CO_SIGNED, HYBRID, RECONNECT, transfer},
     pipe::pipe,
     primitives::{self, Aead, Dh, Signed},
 };
@@ -31,9 +31,15 @@ fn bench_primitives(criterion: &mut Criterion) {
 
 fn bench_handshake(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("handshake");
-    for name in [HYBRID, CLASSICAL, CLASSICAL_CHECKED] {
+    for name in [HYBRID, RECONNECT, CO_SIGNED, CLASSICAL, CLASSICAL_CHECKED] {
         let arm = Arm::new(name);
-        group.bench_function(name, |b| b.iter(|| arm.connect(pipe())));
+        group.bench_function(name, |b| {
+            b.iter_batched(
+                || arm.prepare(),
+                |prepared| prepared.connect(pipe()),
+                BatchSize::SmallInput,
+            )
+        });
     }
 }
 

@@ -15,11 +15,13 @@ use libp2p::{
     identity::Keypair,
     noise, tls,
 };
-use libp2p_noise_hfs::{Config, DowngradeCheck, Policy};
+use libp2p_noise_hfs::{Config, DowngradeCheck, KnownPeers, MlDsaKey, Policy, Rule};
 
 use super::pipe::{Socket, poll_once};
 
 pub const HYBRID: &str = "hybrid";
+pub const RECONNECT: &str = "hybrid, met before";
+pub const CO_SIGNED: &str = "hybrid, co-signed";
 pub const CLASSICAL: &str = "classical";
 pub const CLASSICAL_CHECKED: &str = "classical + downgrade check";
 pub const STOCK: &str = "libp2p-noise";
@@ -44,7 +46,7 @@ pub struct Prepared(Start);
 pub fn our_config(name: &str, identity: &Keypair) -> Config {
     let config = Config::new(identity).unwrap();
     match name {
-        HYBRID => config,
+        HYBRID | RECONNECT | CO_SIGNED => config,
         CLASSICAL => config
             .with_policy(Policy::ClassicalOnly)
             .with_downgrade_check(DowngradeCheck::Off),
@@ -54,27 +56,46 @@ pub fn our_config(name: &str, identity: &Keypair) -> Config {
 }
 
 impl Arm {
-    pub fn new(name: &str) -> Self {
+    pub fn new(name: &'static str) -> Self {
         let [dialer, listener] = [(); 2].map(|()| Keypair::generate_ed25519());
         match name {
             STOCK => {
                 let [dialer, listener] =
                     [dialer, listener].map(|id| noise::Config::new(&id).unwrap());
-                Self::of(move || dialer.clone(), listener)
+                Self::of(move || [dialer.clone(), listener.clone()])
             }
             // A cloned client config would resume the session and skip the certificates.
-            TLS => Self::of(
-                move || tls::Config::new(&dialer).unwrap(),
-                tls::Config::new(&listener).unwrap(),
-            ),
-            _ => {
-                let [dialer, listener] = [dialer, listener].map(|id| our_config(name, &id));
-                Self::of(move || dialer.clone(), listener)
+            TLS => {
+                let listener = tls::Config::new(&listener).unwrap();
+                Self::of(move || [tls::Config::new(&dialer).unwrap(), listener.clone()])
             }
+            RECONNECT => {
+                let configs = [dialer, listener].map(|id| our_config(name, &id));
+                Self::of(move || configs.clone())
+            }
+            CO_SIGNED => {
+                let peers = KnownPeers::new();
+                let members = [dialer, listener].map(|id| {
+                    let key = MlDsaKey::generate().unwrap();
+                    peers.insert(
+                        id.public().to_peer_id(),
+                        Rule::MlDsa(vec![key.fingerprint()]),
+                    );
+                    (id, key)
+                });
+                Self::of(move || {
+                    members.each_ref().map(|(id, key)| {
+                        let config = our_config(name, id).with_known_peers(peers.clone());
+                        config.with_ml_dsa_key(key.clone())
+                    })
+                })
+            }
+            // New configs have new static keys and remember nothing, as on a first contact.
+            _ => Self::of(move || [&dialer, &listener].map(|id| our_config(name, id))),
         }
     }
 
-    fn of<U, Out, In, E>(dialer: impl Fn() -> U + 'static, listener: U) -> Self
+    fn of<U, Out, In, E>(configs: impl Fn() -> [U; 2] + 'static) -> Self
     where
         U: OutboundConnectionUpgrade<Socket, Output = (PeerId, Out), Error = E>,
         U: InboundConnectionUpgrade<Socket, Output = (PeerId, In), Error = E> + Clone + 'static,
@@ -86,7 +107,7 @@ impl Arm {
             Box::new(result.unwrap().1)
         }
         let prepare = move || -> Start {
-            let (dialer, listener) = (dialer(), listener.clone());
+            let [dialer, listener] = configs();
             let id = dialer.protocol_info().into_iter().next().unwrap();
             Box::new(move |[a, b]| {
                 [

@@ -27,7 +27,7 @@ fn groups(results: &Results) -> Vec<(&str, [f64; 3])> {
             .find(|timing| timing.arm == arm);
         timing.unwrap().over_stock.median
     });
-    let mut groups = vec![("Handshake", handshake)];
+    let mut groups = vec![("Handshake, first contact", handshake)];
     for comparison in results
         .throughput
         .iter()

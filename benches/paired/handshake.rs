@@ -1,4 +1,5 @@
-//! The time of a handshake: both sides, on one thread, until both ends are dropped.
+//! The time of a handshake: both sides, on one thread, until both ends are dropped. Each of
+//! this crate's is a first contact, unless its name says otherwise.
 
 use std::time::{Duration, Instant};
 
@@ -6,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     common::{
-        arm::{Arm, CLASSICAL, CLASSICAL_CHECKED, HYBRID, STOCK, TLS},
+        arm::{Arm, CLASSICAL, CLASSICAL_CHECKED, CO_SIGNED, HYBRID, RECONNECT, STOCK, TLS},
         pipe::pipe,
         primitives,
     },
@@ -15,9 +16,11 @@ use crate::{
 
 const FLOOR: &str = "floor: the primitives alone";
 const KEM: &str = "ML-KEM alone";
-const NAMES: [&str; 8] = [
+const NAMES: [&str; 10] = [
     HYBRID,
     CONTROL,
+    RECONNECT,
+    CO_SIGNED,
     CLASSICAL,
     CLASSICAL_CHECKED,
     STOCK,

@@ -78,6 +78,29 @@ impl Samples {
         &self.seconds[self.names.iter().position(|&known| known == name).unwrap()]
     }
 
+    /// The median seconds of a round, for each arm.
+    pub fn medians(&self) -> Vec<f64> {
+        self.seconds
+            .iter()
+            .map(|rounds| percentile(rounds, 50))
+            .collect()
+    }
+
+    /// As times, in a unit of which a second of a round makes `per_second`.
+    pub fn times(&self, title: &str, (unit, per_second): (&str, f64)) -> Times {
+        let time = |(&arm, median): (&&str, f64)| Time {
+            arm: arm.into(),
+            median: median * per_second,
+            over_stock: self.ratio(arm, STOCK),
+        };
+        Times {
+            title: title.into(),
+            unit: unit.into(),
+            arms: self.names.iter().zip(self.medians()).map(time).collect(),
+            control: self.ratio(CONTROL, HYBRID),
+        }
+    }
+
     /// The time of `a` over the time of `b`.
     pub fn ratio(&self, a: &str, b: &str) -> Ratio {
         let ratios = Vec::from_iter(self.of(a).iter().zip(self.of(b)).map(|(a, b)| a / b));
@@ -102,6 +125,7 @@ impl Samples {
             title,
             unit: unit.into(),
             arms: self.names.iter().map(speed).collect(),
+            share_of_ceiling: None,
             control: self.ratio(CONTROL, HYBRID),
         }
     }
@@ -114,11 +138,28 @@ pub struct Comparison {
     /// Hybrid is the first.
     pub arms: Vec<Speed>,
     pub control: Ratio,
+    /// The speed of hybrid over that of its cipher alone.
+    pub share_of_ceiling: Option<Ratio>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Speed {
     pub arm: String,
     pub per_second: f64,
+    pub over_stock: Ratio,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Times {
+    pub title: String,
+    pub unit: String,
+    pub arms: Vec<Time>,
+    pub control: Ratio,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Time {
+    pub arm: String,
+    pub median: f64,
     pub over_stock: Ratio,
 }

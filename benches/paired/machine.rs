@@ -6,12 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::{common::BACKEND, interleave::Effort, lockfile::locked};
 
-const CRATES: [&str; 9] = [
+const CRATES: [&str; 10] = [
     "aws-lc-rs",
     "chacha20poly1305",
     "libp2p",
     "libp2p-noise",
     "libp2p-tls",
+    "ml-dsa",
     "ml-kem",
     "rustls",
     "snow",

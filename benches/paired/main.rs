@@ -1,34 +1,44 @@
 //! This crate against libp2p-noise and libp2p-tls, in interleaved rounds.
 //! `docs/performance.md` explains the method.
 
+#[path = "../../tests/common/cargo.rs"]
+mod cargo;
 mod chart;
 #[path = "../common/mod.rs"]
 mod common;
+mod flood;
 mod handshake;
 mod interleave;
+mod latency;
 #[path = "../../tests/common/lockfile.rs"]
 mod lockfile;
 mod machine;
+mod memory;
+mod node;
 mod swarms;
 mod table;
-mod targets;
 mod throughput;
 
 use std::{
     error::Error,
     fs,
     path::{Path, PathBuf},
-    process::{Command, ExitCode, Stdio},
+    process::{ExitCode, Stdio},
 };
 
 use clap::Parser;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    common::{MESSAGE_SIZES, counts::Counts},
+    common::{
+        MESSAGE_SIZES,
+        arm::{HYBRID, STOCK},
+        counts::Counts,
+    },
     handshake::Handshakes,
-    interleave::{Comparison, Effort},
+    interleave::{Comparison, Effort, Times},
     machine::Machine,
+    memory::Resident,
 };
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
@@ -47,6 +57,9 @@ struct Args {
     /// Measure nothing, and take the results that --json wrote
     #[arg(long, value_name = "FILE")]
     from: Option<PathBuf>,
+    /// Be the listener whose memory is measured
+    #[arg(long, hide = true)]
+    listen_for: Option<usize>,
     /// `cargo bench` passes this
     #[arg(long, hide = true)]
     bench: bool,
@@ -61,6 +74,13 @@ struct Results {
     connections: Comparison,
     bulk: Comparison,
     counted: Counts,
+    #[serde(default)]
+    times: Vec<Times>,
+    #[serde(default)]
+    worst_placements: Vec<(String, f64)>,
+    first_contact_round_trips: Option<f64>,
+    #[serde(default)]
+    memory: Vec<Resident>,
 }
 
 fn measure(effort: Effort) -> Result<Results> {
@@ -71,24 +91,26 @@ fn measure(effort: Effort) -> Result<Results> {
         throughput: MESSAGE_SIZES.map(|size| throughput::measure(size, effort)),
         connections: swarms::connections(effort),
         bulk: swarms::bulk(effort),
+        times: vec![
+            swarms::requests(effort),
+            flood::measure(effort),
+            latency::measure(effort),
+        ],
+        worst_placements: [HYBRID, STOCK]
+            .map(|arm| throughput::worst_placement(arm, effort))
+            .into(),
+        first_contact_round_trips: Some(latency::first_contacts(effort)),
+        memory: memory::measure(effort),
     })
 }
 
 fn run_counted(effort: Effort) -> Result<Counts> {
-    let features = [
-        ("aws-lc-rs", cfg!(feature = "aws-lc-rs")),
-        ("metrics", cfg!(feature = "metrics")),
-    ];
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.arg(if effort == Effort::Full {
+    let mut cargo = cargo::cargo(if effort == Effort::Full {
         "bench"
     } else {
         "test"
     });
-    cargo.args(["--quiet", "--bench", "counted", "--no-default-features"]);
-    for (feature, _) in features.into_iter().filter(|(_, enabled)| *enabled) {
-        cargo.args(["--features", feature]);
-    }
+    cargo.args(["--bench", "counted"]);
     eprintln!("counting");
     let output = cargo.stderr(Stdio::inherit()).output()?;
     serde_json::from_slice(&output.stdout).map_err(|_| "the bench `counted` failed".into())
@@ -99,6 +121,10 @@ fn about(file: &Path, cause: impl Error) -> Box<dyn Error> {
 }
 
 fn run(args: Args) -> Result<()> {
+    if let Some(case) = args.listen_for {
+        memory::listen_for(case);
+        return Ok(());
+    }
     let results = match &args.from {
         Some(file) => {
             let json = fs::read(file).map_err(|cause| about(file, cause))?;

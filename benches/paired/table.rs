@@ -6,8 +6,8 @@ use crate::{
     Results,
     common::counts::Counts,
     handshake::Handshakes,
-    interleave::{Comparison, Ratio},
-    targets,
+    interleave::{Comparison, Ratio, Times},
+    memory::Resident,
 };
 
 impl fmt::Display for Ratio {
@@ -35,10 +35,17 @@ pub fn print(results: &Results) {
         .iter()
         .chain([&results.connections, &results.bulk]);
     comparisons.for_each(print_comparison);
+    println!("\nThe worst placement of a 64 KiB buffer, over the median");
+    for (arm, ratio) in &results.worst_placements {
+        println!("  {arm:<30}{ratio:>7.3}");
+    }
+    results.times.iter().for_each(print_times);
+    if let Some(mean) = results.first_contact_round_trips {
+        println!("  Round trips of a first contact, where 1 node in 20 is hybrid: {mean:.2}");
+    }
+    print_memory(&results.memory);
     print_counts(&results.counted);
-    if machine.is_full_run {
-        print_targets(results);
-    } else {
+    if !machine.is_full_run {
         println!("\nThis was a smoke test, and its timings mean nothing. Use `cargo bench`.");
     }
 }
@@ -84,6 +91,9 @@ fn print_comparison(comparison: &Comparison) {
         );
     }
     println!("  {:<30}{:>24}", "control / hybrid", comparison.control);
+    if let Some(share) = comparison.share_of_ceiling {
+        println!("  {:<30}{share:>24}", "hybrid / ceiling");
+    }
 }
 
 fn print_counts(counts: &Counts) {
@@ -113,22 +123,30 @@ fn print_counts(counts: &Counts) {
     }
 }
 
-fn print_targets(results: &Results) {
-    println!("\nTargets");
-    for target in targets::of(results) {
-        let allowed = match (*target.allowed.start(), *target.allowed.end()) {
-            (0.0, most) => format!("at most {most:.2}"),
-            (least, f64::INFINITY) => format!("at least {least:.2}"),
-            (least, most) => format!("{least:.2} to {most:.2}"),
-        };
-        let verdict = if target.allowed.contains(&target.measured) {
-            "met"
-        } else {
-            "MISSED"
-        };
+fn print_times(times: &Times) {
+    println!(
+        "\n{:<32}{:>24}{:>9}",
+        times.title, "time / libp2p-noise", times.unit
+    );
+    for time in &times.arms {
         println!(
-            "  {:<30}{:>7.3}  {allowed:<15}{verdict}",
-            target.name, target.measured
+            "  {:<30}{:>24}{:>9.1}",
+            time.arm, time.over_stock, time.median
         );
+    }
+    println!("  {:<30}{:>24}", "control / hybrid", times.control);
+}
+
+fn print_memory(memory: &[Resident]) {
+    println!(
+        "\n{:<32}{:>12}{:>12}",
+        "Resident bytes per connection", "after 32 B", "after 1 MiB"
+    );
+    for Resident {
+        arm,
+        bytes: [small, large],
+    } in memory
+    {
+        println!("  {arm:<30}{small:>12}{large:>12}");
     }
 }

@@ -8,7 +8,7 @@ use crate::{
         pipe::pipe,
         primitives::Aead,
     },
-    interleave::{CONTROL, Comparison, Effort, Samples, arm_of},
+    interleave::{CONTROL, Comparison, Effort, Samples, arm_of, percentile},
 };
 
 const CEILING: &str = "ceiling: seal and open alone";
@@ -50,9 +50,27 @@ pub fn measure(size: usize, effort: Effort) -> Comparison {
         assert_eq!(buffer[..size], message);
         time
     });
-    samples.speeds(
-        format!("Throughput at {label}"),
-        "MB/s",
-        (repeats * size) as f64 / 1e6,
-    )
+    let megabytes = (repeats * size) as f64 / 1e6;
+    Comparison {
+        share_of_ceiling: Some(samples.ratio(CEILING, HYBRID)),
+        ..samples.speeds(format!("Throughput at {label}"), "MB/s", megabytes)
+    }
+}
+
+/// Some CPUs copy slowly between buffers that lie at nearly the same place in their pages. This
+/// moves the caller's buffers through a page, and gives the worst time over the median one.
+pub fn worst_placement(name: &'static str, effort: Effort) -> (String, f64) {
+    const SIZE: usize = 64 * 1024;
+    const PAGE: usize = 4096;
+    eprintln!("timing placements for {name}");
+    let places = vec![name; effort.scale(PAGE / 16)];
+    let (message, mut buffer) = (vec![1; SIZE + PAGE], vec![0; SIZE + PAGE + 1]);
+    let [mut from, mut to] = Arm::new(name).connect(pipe());
+    let samples = Samples::take(&places, effort, 5, |place| {
+        let (message, buffer) = (&message[16 * place..][..SIZE], &mut buffer[16 * place..]);
+        time_after_warming_up(2, || transfer(&mut from, &mut to, message, buffer))
+    });
+    let medians = samples.medians();
+    let worst = medians.iter().copied().fold(0.0, f64::max);
+    (name.into(), worst / percentile(&medians, 50))
 }

@@ -20,7 +20,7 @@ use libp2p_swarm::{
 use crate::{
     config::Config,
     error::{Error, Refusal},
-    peers::Rule,
+    peers::{Rule, labels::Labels},
     security::Security,
     settings::Settings,
 };
@@ -241,6 +241,13 @@ impl NetworkBehaviour for Behaviour {
             cx.waker().wake_by_ref();
         }
         self.actions.pop_front().map_or(Poll::Pending, Poll::Ready)
+    }
+}
+
+/// The config may outlive the swarm, whose pending connections then never end.
+impl Drop for Behaviour {
+    fn drop(&mut self) {
+        *self.settings.labels() = Labels::default();
     }
 }
 

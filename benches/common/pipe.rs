@@ -1,7 +1,6 @@
 //! An unbounded in-memory pipe. It wakes no one: the benches poll both ends in turn.
 
 use std::{
-    collections::VecDeque,
     io::{self, Read},
     pin::Pin,
     sync::{Arc, Mutex},
@@ -12,7 +11,10 @@ use futures::{AsyncRead, AsyncWrite, FutureExt};
 
 #[derive(Default)]
 struct Wire {
-    bytes: VecDeque<u8>,
+    /// `lead` bytes of filler, `taken` bytes that were read, and then those in flight.
+    bytes: Vec<u8>,
+    lead: usize,
+    taken: usize,
     carried: usize,
 }
 
@@ -30,6 +32,18 @@ pub fn pipe() -> [Socket; 2] {
         outgoing: a.incoming.clone(),
     };
     [a, b]
+}
+
+/// Its bytes lie at a random place in their page. Left to the heap, they lie at the same place in
+/// every round, and on some CPUs one place in 256 makes the pipe's own copy twenty times slower.
+pub fn shifted_pipe() -> [Socket; 2] {
+    let sockets = pipe();
+    for socket in &sockets {
+        let mut wire = socket.incoming.lock().unwrap();
+        wire.lead = 16 * rand::random_range(0..256);
+        wire.bytes = vec![0; wire.lead];
+    }
+    sockets
 }
 
 pub fn poll_once<F: Future + Unpin>(future: &mut F) -> Poll<F::Output> {
@@ -52,13 +66,19 @@ impl AsyncRead for Socket {
         _: &mut Context<'_>,
         buf: &mut [u8],
     ) -> Poll<io::Result<usize>> {
-        let bytes = &mut self.incoming.lock().unwrap().bytes;
-        if bytes.is_empty() {
-            // Starts again at the front, so that a message never wraps round.
-            bytes.clear();
+        let Wire {
+            bytes, lead, taken, ..
+        } = &mut *self.incoming.lock().unwrap();
+        if bytes.len() == *lead {
             return Poll::Pending;
         }
-        Poll::Ready(bytes.read(buf))
+        let count = (&bytes[*lead + *taken..]).read(buf)?;
+        *taken += count;
+        if *lead + *taken == bytes.len() {
+            bytes.truncate(*lead);
+            *taken = 0;
+        }
+        Poll::Ready(Ok(count))
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use crate::{
     common::{
         arm::{Arm, CLASSICAL, End, HYBRID, STOCK, TLS, transfer},
-        pipe::pipe,
+        pipe::shifted_pipe,
         primitives::Aead,
     },
     interleave::{CONTROL, Comparison, Effort, Samples, arm_of, percentile},
@@ -41,8 +41,8 @@ pub fn measure(size: usize, effort: Effort) -> Comparison {
         }
         // One connection at a time. With several, the layout of the heap favours some.
         let [mut from, mut to] = match &arms[index] {
-            Some(arm) => arm.connect(pipe()),
-            None => pipe().map(|socket| Box::new(socket) as End),
+            Some(arm) => arm.connect(shifted_pipe()),
+            None => shifted_pipe().map(|socket| Box::new(socket) as End),
         };
         let time = time_after_warming_up(repeats, || {
             transfer(&mut from, &mut to, &message, &mut buffer)
@@ -65,7 +65,7 @@ pub fn worst_placement(name: &'static str, effort: Effort) -> (String, f64) {
     eprintln!("timing placements for {name}");
     let places = vec![name; effort.scale(PAGE / 16)];
     let (message, mut buffer) = (vec![1; SIZE + PAGE], vec![0; SIZE + PAGE + 1]);
-    let [mut from, mut to] = Arm::new(name).connect(pipe());
+    let [mut from, mut to] = Arm::new(name).connect(shifted_pipe());
     let samples = Samples::take(&places, effort, 5, |place| {
         let (message, buffer) = (&message[16 * place..][..SIZE], &mut buffer[16 * place..]);
         time_after_warming_up(2, || transfer(&mut from, &mut to, message, buffer))

@@ -14,6 +14,10 @@ use crate::error::Error;
 /// Holds a handshake message that has no co-signature.
 const MIN_BUFFER_LEN: usize = 1536;
 
+/// The largest frame, and a little more. Without that, the next allocation begins just past this
+/// one's place in its page, and a socket's copy to there is the slow one of [`COPY_LEN`].
+const MAX_BUFFER_LEN: usize = HEADER_LEN + MAX_BODY_LEN + 256;
+
 #[derive(Default)]
 pub(crate) struct FrameWriter {
     /// Empty, or a header and a body.
@@ -43,7 +47,7 @@ impl FrameWriter {
         if needed > self.buffer.capacity() {
             // `Vec`'s own doubling would overshoot the largest frame.
             let doubled = 2 * self.buffer.capacity();
-            let capacity = doubled.clamp(MIN_BUFFER_LEN, HEADER_LEN + MAX_BODY_LEN);
+            let capacity = doubled.clamp(MIN_BUFFER_LEN, MAX_BUFFER_LEN);
             self.buffer
                 .reserve_exact(capacity.max(needed) - self.buffer.len());
         }
@@ -106,7 +110,7 @@ impl FrameWriter {
     pub(crate) fn release(&mut self) {
         if self.buffer.is_empty() {
             // A handshake message grows the buffer by itself, and may overshoot.
-            self.buffer.shrink_to(HEADER_LEN + MAX_BODY_LEN);
+            self.buffer.shrink_to(MAX_BUFFER_LEN);
             FOR_WRITING.give(mem::take(&mut self.buffer));
         }
     }

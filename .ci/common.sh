@@ -12,6 +12,17 @@ fail() {
     exit 1
 }
 
+# run_steps STEP...: each is a script of its own, and installs what it needs.
+run_steps() {
+    local step started
+    for step; do
+        echo "== $step"
+        started=$SECONDS
+        bash ".ci/$step"
+        echo "== $step passed in $((SECONDS - started)) s"
+    done
+}
+
 # conda_tools NAME PACKAGE...: installs from conda-forge once, and puts the programs on PATH.
 conda_tools() {
     local prefix=$tools/$1

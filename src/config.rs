@@ -91,6 +91,9 @@ impl Config {
 
     /// Sets the WebTransport certhashes. A listener reports them. A dialer fails with
     /// [`Error::UnknownWebTransportCerthashes`] unless the listener reports them all.
+    ///
+    /// WebTransport does not negotiate, and runs `/noise`. Such a transport needs
+    /// [`Policy::ClassicalOnly`], or it picks the wrong id or raises a false downgrade alarm.
     #[must_use]
     pub fn with_webtransport_certhashes(self, certhashes: HashSet<Multihash<64>>) -> Self {
         self.edit(|settings| settings.certhashes = certhashes)

@@ -19,33 +19,40 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! The crate is unaudited and not FIPS-validated. Its authentication is classical, and the
-//! protocol is a draft.
+//! That is all it takes. Two more levels are optional:
+//!
+//! | Level | Write | And get |
+//! |---|---|---|
+//! | Known peers | [`Config::with_known_peers`], `Config::with_ml_dsa_key` | Rules for each peer, and post-quantum authentication |
+//! | Transport | `Config::transport`, `Config::behaviour` | One round trip, and each connection's [`Security`] |
+//!
+//! The crate is unaudited and not FIPS-validated. Its authentication is classical unless a key is
+//! pinned, the protocol is a draft, and the co-signature is this project's own experiment.
 //!
 //! # Coming from libp2p-noise
 //!
 //! | libp2p-noise 0.47 | Here | Difference |
 //! |---|---|---|
-//! | `Config::new` | [`Config::new`] | Offers hybrid before `/noise`, which costs a dial one more round trip, and [checks for a downgrade](DowngradeCheck). |
+//! | `Config::new` | [`Config::new`] | Offers hybrid before `/noise`, which under `SwarmBuilder` costs a dial one more round trip, and [checks for a downgrade](DowngradeCheck). |
 //! | `with_prologue` | [`Config::with_prologue`] | None. |
-//! | `with_webtransport_certhashes` | [`Config::with_webtransport_certhashes`] | Checked before the dialer sends its identity. |
-//! | the upgrade traits | the same | The id must be one that the `Config` offers; libp2p-noise ignores it. The dialer verifies the listener before it sends its identity. A payload in the first message is ignored, not refused. |
+//! | `with_webtransport_certhashes` | [`Config::with_webtransport_certhashes`] | Checked before the dialer sends its identity. A transport that does not negotiate needs [`Policy::ClassicalOnly`]. |
+//! | the upgrade traits | the same | The id must be one that the `Config` offers; libp2p-noise ignores it. The dialer verifies the listener before it sends its identity. A payload in the first message is ignored, not refused. A low-order X25519 key is refused, not accepted. |
 //! | `Output` | [`Output`] | A bad frame ends both directions, a write after close fails, and idle buffers are freed. |
-//! | `Error::Io` | [`Error::Io`] | A peer that hangs up is [`Error::Closed`] or [`Error::Unsupported`]. |
-//! | `Error::Noise` | [`Error::BadHandshakeTag`], [`Error::MessageTooShort`], [`Error::LowOrderKey`] and others | A variant for each cause. |
-//! | `Error::InvalidKey`, `BadSignature`, `UnknownWebTransportCerthashes` | the same names | None. |
+//! | `Error::Io` | [`Error::Io`] | Only for the socket. What libp2p-noise also reports as `Io` is [`Error::Closed`], [`Error::Unsupported`], [`Error::BadHandshakeTag`], [`Error::MessageTooShort`] or [`Error::InvalidPayload`]. |
+//! | `Error::Noise`, `SigningError` | [`Error::Local`] | Also covers the random number generator. |
+//! | `Error::InvalidKey`, `BadSignature`, `UnknownWebTransportCerthashes` | the same names | An RSA key of the wrong size is [`Error::RsaKeySize`]. |
 //! | `Error::InvalidPayload`, `DecodeError` | [`Error::InvalidPayload`] | Holds the reason as text. |
-//! | `Error::SigningError` | [`Error::Local`] | Also covers the random number generator. |
 //! | `Error::InvalidLength`, `UnexpectedKey`, `AuthenticationFailed` | none | libp2p itself fails a dial that reaches the wrong peer. |
-//!
-//! [`Policy`], [`Config::with_hybrid_alias`] and [`Config::with_observer`] have no counterpart.
 //!
 //! # Features
 //!
 //! | Feature | Default | Effect |
 //! |---|---|---|
-//! | `aws-lc-rs` | on | X25519, ChaCha20-Poly1305 and Ed25519 verification come from AWS-LC, which is faster and needs a C compiler. Without it, and always on wasm32, they are pure Rust. The wire is the same. |
+//! | `aws-lc-rs` | on | X25519, ChaCha20-Poly1305, ML-DSA and Ed25519 verification come from AWS-LC, which is faster and needs a C compiler. Without it, and always on wasm32, they are pure Rust. The wire is the same. |
 //! | `metrics` | off | Adds `Metrics` and `Config::with_metrics`, for `prometheus-client`. |
+//! | `ml-dsa` | off | Adds `MlDsaKey`, `Fingerprint`, `Rule::MlDsa` and `Config::with_ml_dsa_key`. |
+//! | `swarm` | off | Adds `Config::transport`, `Config::behaviour` and `Behaviour`. |
+//! | `libp2p-0_56` | off | Adds `v0_56::Config`, for swarms on libp2p 0.56. It accepts peers of all four key types. |
 //!
 //! Ed25519 peers always work. For the other key types, enable libp2p's features `ecdsa`, `rsa` and
 //! `secp256k1`.
@@ -101,8 +108,8 @@ pub use self::{fingerprint::Fingerprint, key::MlDsaKey};
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
-struct Readme;
-
-#[cfg(all(doctest, feature = "metrics"))]
 #[doc = include_str!("../docs/rollout.md")]
-struct Rollout;
+#[doc = include_str!("../docs/known-peers.md")]
+#[doc = include_str!("../docs/authentication.md")]
+#[doc = include_str!("../docs/transport.md")]
+struct Manual;

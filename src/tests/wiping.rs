@@ -11,6 +11,7 @@ use std::{
     hint::black_box,
     io::{Read, Write},
     os::unix::fs::FileExt,
+    path::{Path, PathBuf},
     process::Command,
 };
 
@@ -84,7 +85,6 @@ fn connect_and_drop(configs: [Config; 2], entropy: &[[[u8; 32]; 3]; 2]) {
     run(listener.read_exact(&mut [0; 5])).unwrap();
 }
 
-/// Allocates nothing, which could overwrite what it is to show.
 fn dump_heap(mut out: File) {
     let (mut buffer, mut length) = ([0; 1 << 16], 0);
     let mut maps = File::open("/proc/self/maps").unwrap();
@@ -102,6 +102,18 @@ fn dump_heap(mut out: File) {
         memory.read_exact_at(&mut buffer[..4096], address).unwrap();
         out.write_all(&buffer[..4096]).unwrap();
     }
+}
+
+/// A library whose `free` does nothing, so that no later allocation covers a secret up.
+fn free_that_keeps(folder: &Path) -> PathBuf {
+    let (source, library) = (folder.join("keep.c"), folder.join("keep.so"));
+    fs::write(&source, "void free(void *memory) {}").unwrap();
+    let mut compiler = Command::new("cc");
+    compiler
+        .args(["-shared", "-fPIC", "-o"])
+        .args([&library, &source]);
+    assert!(compiler.status().unwrap().success());
+    library
 }
 
 fn secrets() -> Vec<(String, Vec<u8>)> {
@@ -166,19 +178,21 @@ fn no_secret_of_a_dropped_connection_is_left_on_the_heap() {
         return dump_heap(out);
     }
 
-    let dump = tempfile::NamedTempFile::new().unwrap();
+    let scratch = tempfile::tempdir().unwrap();
+    let dump = scratch.path().join("heap");
     // One arena that is never trimmed, and no separate mappings: the heap is one range.
     let one_heap =
         "glibc.malloc.arena_max=1:glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=0x40000000";
     let child = Command::new(env::current_exe().unwrap())
         .arg("wiping::no_secret_of_a_dropped_connection")
-        .env(DUMP_VARIABLE, dump.path())
+        .env(DUMP_VARIABLE, &dump)
+        .env("LD_PRELOAD", free_that_keeps(scratch.path()))
         .env("GLIBC_TUNABLES", one_heap)
         .output()
         .unwrap();
     assert!(child.status.success(), "{child:?}");
 
-    // In pieces, since the allocator overwrites the start of what is freed, and X25519 clamps.
+    // In pieces, since X25519 clamps its keys, and half a secret is too much as well.
     let mut secrets = secrets();
     secrets.push(("the canary".into(), seed("the test's", "canary").into()));
     let pieces = secrets

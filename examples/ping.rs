@@ -14,7 +14,7 @@ use libp2p::{
     swarm::SwarmEvent,
     tcp, yamux,
 };
-use libp2p_noise_hfs::{Config, Outcome, Policy};
+use libp2p_noise_hfs::{Config, DowngradeCheck, Outcome, Policy};
 use socket2::{Domain, Socket, Type};
 
 use crate::causes::causes;
@@ -36,17 +36,23 @@ struct Args {
     /// Which protocols to offer: require-hybrid, prefer-hybrid, accept-hybrid or classical-only
     #[arg(long, default_value_t)]
     policy: Policy,
+    /// What to do about a forced /noise: enforce, warn or off
+    #[arg(long, value_name = "CHECK", default_value_t)]
+    downgrade_check: DowngradeCheck,
 }
 
-fn new_swarm(policy: Policy, needs_dns: bool) -> Result<Swarm<ping::Behaviour>> {
-    // `Config::new` alone would do. The rest sets the policy and prints what was negotiated.
+fn new_swarm(args: &Args) -> Result<Swarm<ping::Behaviour>> {
+    // `Config::new` alone would do. The rest applies the flags and prints what was negotiated.
     let security = |identity: &_| {
         Config::new(identity).map(|config| {
-            config.with_policy(policy).with_observer(|event| {
-                if let Outcome::Established = event.outcome() {
-                    println!("{:?} negotiated {}", event.role(), event.protocol_id());
-                }
-            })
+            let config = config.with_policy(args.policy);
+            config
+                .with_downgrade_check(args.downgrade_check)
+                .with_observer(|event| {
+                    if let Outcome::Established = event.outcome() {
+                        println!("{:?} negotiated {}", event.role(), event.protocol_id());
+                    }
+                })
         })
     };
     let pings = ping::Config::new().with_interval(Duration::from_millis(200));
@@ -57,7 +63,8 @@ fn new_swarm(policy: Policy, needs_dns: bool) -> Result<Swarm<ping::Behaviour>> 
         yamux::Config::default,
     )?;
     // DNS needs the system's resolver settings, which a machine without a network may lack.
-    Ok(match needs_dns {
+    let is_name = |part| matches!(part, Dns(_) | Dns4(_) | Dns6(_) | Dnsaddr(_));
+    Ok(match args.dial.iter().flatten().any(is_name) {
         true => builder.with_dns()?.with_behaviour(behaviour)?.build(),
         false => builder.with_behaviour(behaviour)?.build(),
     })
@@ -119,8 +126,7 @@ async fn dial(mut swarm: Swarm<ping::Behaviour>, address: Multiaddr) -> Result<(
 }
 
 async fn run(args: Args) -> Result<()> {
-    let by_name = |part| matches!(part, Dns(_) | Dns4(_) | Dns6(_) | Dnsaddr(_));
-    let mut swarm = new_swarm(args.policy, args.dial.iter().flatten().any(by_name))?;
+    let mut swarm = new_swarm(&args)?;
     if let Some(address) = args.dial {
         return dial(swarm, address).await;
     }
@@ -131,7 +137,7 @@ async fn run(args: Args) -> Result<()> {
     }
     let address = listen(&mut swarm, "/ip4/127.0.0.1/tcp/0".parse()?).await?;
     tokio::spawn(serve(swarm));
-    dial(new_swarm(args.policy, false)?, address).await
+    dial(new_swarm(&args)?, address).await
 }
 
 #[tokio::main]

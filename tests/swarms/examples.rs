@@ -190,7 +190,13 @@ async fn the_harness_ends_a_stalled_run() {
 
 #[tokio::test]
 async fn each_example_has_help_and_names_a_bad_argument() {
-    let cases: [(&str, &[&str], i32, &str); 6] = [
+    let cases: [(&str, &[&str], i32, &str); 7] = [
+        (
+            "ping",
+            &["--downgrade-check", "on"],
+            2,
+            "enforce, warn, off",
+        ),
         ("ping", &["--dial", "nowhere"], 2, "'nowhere'"),
         ("ping", &["--policy", "quantum"], 2, "prefer-hybrid"),
         (

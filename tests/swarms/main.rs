@@ -11,6 +11,7 @@ mod libp2p_0_56;
 mod metrics;
 mod muxers;
 mod network;
+mod observers;
 mod placements;
 mod policies;
 mod support;

@@ -2,9 +2,10 @@
 
 use futures::StreamExt;
 use libp2p::{
+    Transport,
     core::{
-        UpgradeInfo,
-        transport::MemoryTransport,
+        Endpoint, UpgradeInfo,
+        transport::{DialOpts, MemoryTransport, PortUse},
         upgrade::{InboundConnectionUpgrade, OutboundConnectionUpgrade},
     },
     identity::Keypair,
@@ -12,7 +13,10 @@ use libp2p::{
 };
 use libp2p_noise_hfs::Policy;
 
-use crate::support::memory::{Stack, dial, new_config, one_line, serve, stock, transport};
+use crate::support::{
+    bounded,
+    memory::{Stack, dial, new_config, one_line, serve, stock, transport},
+};
 
 /// yamux under other names. It reports the one that was agreed.
 #[derive(Clone)]
@@ -78,13 +82,6 @@ async fn the_first_of_the_dialers_that_the_listener_has_is_used() {
 
 #[tokio::test]
 async fn it_is_negotiated_only_with_a_peer_that_sends_no_list() {
-    use libp2p::{
-        Transport,
-        core::{
-            Endpoint,
-            transport::{DialOpts, PortUse},
-        },
-    };
     let others: [fn() -> Stack; 2] = [
         || one_line(new_config()),
         || stock(&Keypair::generate_ed25519()),
@@ -110,5 +107,5 @@ async fn it_is_negotiated_only_with_a_peer_that_sends_no_list() {
         .unwrap()
         .await
         .unwrap();
-    crate::support::bounded(ends.next()).await.unwrap().unwrap();
+    bounded(ends.next()).await.unwrap().unwrap();
 }

@@ -2,7 +2,7 @@
 
 use futures::StreamExt;
 use libp2p::{PeerId, identity::Keypair};
-use libp2p_noise_hfs::{Config, Policy};
+use libp2p_noise_hfs::{Config, MlDsaKey, Policy};
 
 use crate::support::{
     CLASSICAL, HYBRID,
@@ -118,6 +118,21 @@ async fn a_peer_with_a_rule_takes_one_round_trip_and_is_never_offered_noise() {
         assert!(dialed.result.unwrap_err().contains(&cause));
         assert_eq!(dialed.connections.concat().len(), 1);
     }
+}
+
+#[tokio::test]
+async fn co_signatures_take_no_round_trip_of_their_own() {
+    let (peer, key) = (Peer::new(), MlDsaKey::generate().unwrap());
+    let rules = format!("{} {}", peer.id().unwrap(), key.fingerprint());
+    let config = new_config().with_known_peers(rules.parse().unwrap());
+    let mut dialer = Dialer::new(config.with_ml_dsa_key(MlDsaKey::generate().unwrap()));
+    let listener = transport(&Config::new(&peer.0).unwrap().with_ml_dsa_key(key));
+    assert_dialed(
+        &dialer.dial(listener, peer.id()).await,
+        GUESSES_HYBRID,
+        1,
+        HYBRID,
+    );
 }
 
 #[tokio::test]

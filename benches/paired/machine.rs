@@ -1,6 +1,8 @@
 //! What the figures were measured on.
 
-use std::{env::consts, fs, process::Command, thread::available_parallelism};
+use std::{
+    collections::BTreeMap, env::consts, fs, process::Command, thread::available_parallelism,
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -52,12 +54,21 @@ impl Machine {
                 String::from_utf8_lossy(&c.stdout).trim().into()
             }),
             backend: BACKEND.into(),
-            crates: Vec::from_iter(
-                locked(&CRATES)
-                    .iter()
-                    .map(|c| format!("{} {}", c.name, c.version)),
-            ),
+            crates: newest_versions(),
             is_full_run: effort == Effort::Full && !cfg!(debug_assertions),
         }
     }
+}
+
+/// The older ones belong to the tests of libp2p 0.56.
+fn newest_versions() -> Vec<String> {
+    let newest = BTreeMap::from_iter(
+        locked(&CRATES)
+            .iter()
+            .map(|locked| (locked.name, locked.version)),
+    );
+    newest
+        .iter()
+        .map(|(name, version)| format!("{name} {version}"))
+        .collect()
 }

@@ -43,12 +43,13 @@ impl Negotiation {
                 handshake.dial_after_a(Framed::new(socket), state).await
             }
             Ok((None, _)) if place + 1 == ids.len() => Err(self.declined(id)),
-            // A listener that chokes on the flight may hang up before its answer is read.
-            Ok(_) | Err(Error::Io(_)) if ids.len() > 1 => {
+            // A listener that chokes on the flight may hang up before its answer is read. With
+            // one id there is nothing to dial again for.
+            Err(error @ Error::Io(_)) if ids.len() == 1 => Err(error),
+            Ok(_) | Err(Error::Io(_)) => {
                 handshake.withdraw();
                 return Ok(None);
             }
-            Ok(_) => Err(self.declined(id)),
             Err(error) => Err(error),
         };
         handshake.finish(result).map(|secured| Some((id, secured)))

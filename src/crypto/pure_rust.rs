@@ -65,7 +65,7 @@ impl AeadKey for Box<ChaCha20Poly1305> {
 
 #[cfg(feature = "ml-dsa")]
 mod dsa {
-    use ml_dsa::{MlDsa65, Signature, SigningKey, VerifyingKey};
+    use ml_dsa::{ExpandedSigningKey, MlDsa65, Signature, VerifyingKey};
 
     use crate::{
         crypto::{
@@ -77,11 +77,11 @@ mod dsa {
     };
 
     impl Dsa for super::PureRust {
-        type SigningKey = SigningKey<MlDsa65>;
+        type SigningKey = Box<ExpandedSigningKey<MlDsa65>>;
 
         fn from_seed(seed: &[u8; 32]) -> Result<(Self::SigningKey, DsaPublicKey), Error> {
-            let key = SigningKey::<MlDsa65>::from_seed(seed.into());
-            let public = key.as_ref().encode().into();
+            let key = Box::new(ExpandedSigningKey::<MlDsa65>::from_seed(seed.into()));
+            let public = key.verifying_key().encode().into();
             Ok((key, public))
         }
 
@@ -90,7 +90,6 @@ mod dsa {
             message: &[u8],
             entropy: &mut impl Entropy,
         ) -> Result<DsaSignature, Error> {
-            let key = key.expanded_key();
             let signature = with_rng(entropy, |rng| key.sign_randomized(message, &[], rng))?;
             let signature = signature.map_err(Error::local("sign with its ML-DSA key"))?;
             Ok(signature.encode().into())

@@ -1,7 +1,6 @@
 //! Ties a Noise static key to a libp2p identity: ours by signing, the peer's by verifying.
 
 use libp2p_identity::{KeyType, Keypair, PeerId, PublicKey};
-use prost::Message;
 use web_time::Instant;
 
 use super::{Extensions, Payload, SignatureCache, SigningBudget, rsa};
@@ -74,7 +73,7 @@ impl VerifiedPeer {
         cache: &SignatureCache,
     ) -> Result<(Self, Extensions), Error> {
         let invalid = |reason: String| Error::InvalidPayload { reason };
-        let payload = Payload::decode(claim.payload).map_err(|cause| invalid(cause.to_string()))?;
+        let payload = Payload::read(claim.payload).map_err(|cause| invalid(cause.to_string()))?;
         // libp2p would read an empty key as an RSA key, and blame that.
         if payload.identity_key.is_empty() {
             return Err(invalid("it has no identity key".into()));

@@ -1,16 +1,8 @@
 //! The protobuf that messages B and C carry. Fields that are not declared here are skipped.
 
-use prost::{
-    DecodeError, Message,
-    bytes::{Buf, BufMut},
-    encoding::{
-        DecodeContext,
-        WireType::{self, LengthDelimited},
-        bytes, skip_field,
-    },
-};
+use prost::{DecodeError, Message};
 
-/// `NoiseHandshakePayload`.
+/// `NoiseHandshakePayload`. A peer's is decoded with `read`.
 #[derive(Message)]
 pub(crate) struct Payload {
     #[prost(bytes = "vec", tag = "1")]
@@ -22,76 +14,86 @@ pub(crate) struct Payload {
 }
 
 /// `NoiseExtensions`. Strings are only ever compared, so they are read as bytes.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Message, PartialEq)]
 pub(crate) struct Extensions {
+    #[prost(bytes = "vec", repeated, tag = "1")]
     pub(crate) webtransport_certhashes: Vec<Vec<u8>>,
+    #[prost(bytes = "vec", repeated, tag = "2")]
     pub(crate) stream_muxers: Vec<Vec<u8>>,
+    #[prost(bytes = "vec", repeated, tag = "4")]
     pub(crate) security_protocols: Vec<Vec<u8>>,
+    #[prost(bytes = "vec", tag = "5")]
     pub(crate) transcript_sig: Vec<u8>,
+    #[prost(bytes = "vec", tag = "20465")]
     pub(crate) co_signature: Vec<u8>,
 }
 
-const CERTHASHES: u32 = 1;
-const MUXERS: u32 = 2;
-const PROTOCOLS: u32 = 4;
-const TRANSCRIPT_SIG: u32 = 5;
-const CO_SIGNATURE: u32 = 20465;
+/// A `Payload` whose extensions are still bytes.
+#[derive(Message)]
+struct Envelope {
+    #[prost(bytes = "vec", tag = "1")]
+    identity_key: Vec<u8>,
+    #[prost(bytes = "vec", tag = "2")]
+    identity_sig: Vec<u8>,
+    #[prost(bytes = "vec", repeated, tag = "4")]
+    extensions: Vec<Vec<u8>>,
+}
 
-impl Extensions {
-    fn fields(&self) -> impl Iterator<Item = (u32, &Vec<u8>)> {
-        let repeated = [
-            (CERTHASHES, &self.webtransport_certhashes),
-            (MUXERS, &self.stream_muxers),
-            (PROTOCOLS, &self.security_protocols),
-        ];
-        let optional = [
-            (TRANSCRIPT_SIG, &self.transcript_sig),
-            (CO_SIGNATURE, &self.co_signature),
-        ];
-        repeated
-            .into_iter()
-            .flat_map(|(tag, values)| values.iter().map(move |value| (tag, value)))
-            .chain(optional.into_iter().filter(|(_, value)| !value.is_empty()))
+/// The one extension whose wire type libp2p-noise insists on.
+#[derive(Message)]
+struct CerthashesAlone {
+    #[prost(bytes = "vec", repeated, tag = "1")]
+    certhashes: Vec<Vec<u8>>,
+}
+
+impl Payload {
+    /// Unlike `decode`, skips an extension that has a known number and another wire type. Most
+    /// of the numbers are unregistered, so another implementation may use them for anything.
+    pub(crate) fn read(bytes: &[u8]) -> Result<Self, DecodeError> {
+        let envelope = Envelope::decode(bytes)?;
+        let mut extensions = Extensions::default();
+        for part in &envelope.extensions {
+            CerthashesAlone::decode(&part[..])?;
+            for field in length_delimited_fields(part) {
+                extensions.merge(field)?;
+            }
+        }
+        Ok(Self {
+            identity_key: envelope.identity_key,
+            identity_sig: envelope.identity_sig,
+            extensions: (!envelope.extensions.is_empty()).then_some(extensions),
+        })
     }
 }
 
-/// Not derived, because derived code fails on a known number with another wire type. Most of
-/// these numbers are unregistered, so another implementation may use them for anything.
-impl Message for Extensions {
-    fn merge_field(
-        &mut self,
-        tag: u32,
-        wire_type: WireType,
-        buf: &mut impl Buf,
-        ctx: DecodeContext,
-    ) -> Result<(), DecodeError> {
-        let values = match (tag, wire_type) {
-            (CERTHASHES, _) => &mut self.webtransport_certhashes,
-            (MUXERS, LengthDelimited) => &mut self.stream_muxers,
-            (PROTOCOLS, LengthDelimited) => &mut self.security_protocols,
-            (TRANSCRIPT_SIG, LengthDelimited) => {
-                return bytes::merge(wire_type, &mut self.transcript_sig, buf, ctx);
+/// Each with its key, from a message that is known to be well formed.
+fn length_delimited_fields(mut rest: &[u8]) -> impl Iterator<Item = &[u8]> {
+    const LENGTH_DELIMITED: u64 = 2;
+    let mut open_groups = 0_i32;
+    std::iter::from_fn(move || {
+        loop {
+            let field = rest;
+            let wire_type = take_varint(&mut rest)? & 7;
+            let length = match wire_type {
+                0 => take_varint(&mut rest).map(|_| 0)?,
+                1 => 8,
+                LENGTH_DELIMITED => take_varint(&mut rest)?.try_into().ok()?,
+                5 => 4,
+                start_or_end => {
+                    open_groups += if start_or_end == 3 { 1 } else { -1 };
+                    0
+                }
+            };
+            rest = rest.get(length..)?;
+            if wire_type == LENGTH_DELIMITED && open_groups == 0 {
+                return Some(&field[..field.len() - rest.len()]);
             }
-            (CO_SIGNATURE, LengthDelimited) => {
-                return bytes::merge(wire_type, &mut self.co_signature, buf, ctx);
-            }
-            _ => return skip_field(wire_type, tag, buf, ctx),
-        };
-        bytes::merge_repeated(wire_type, values, buf, ctx)
-    }
+        }
+    })
+}
 
-    fn encode_raw(&self, buf: &mut impl BufMut) {
-        self.fields()
-            .for_each(|(tag, value)| bytes::encode(tag, value, buf));
-    }
-
-    fn encoded_len(&self) -> usize {
-        self.fields()
-            .map(|(tag, value)| bytes::encoded_len(tag, value))
-            .sum()
-    }
-
-    fn clear(&mut self) {
-        *self = Self::default();
-    }
+fn take_varint(rest: &mut &[u8]) -> Option<u64> {
+    let last = rest.iter().position(|&byte| byte < 0x80)?;
+    let high_to_low = rest.split_off(..=last)?.iter().rev();
+    Some(high_to_low.fold(0, |value, byte| value << 7 | u64::from(byte & 0x7f)))
 }

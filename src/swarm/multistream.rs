@@ -15,7 +15,7 @@ const MAX_MESSAGE_LEN: usize = 1024;
 pub(super) fn encode<'a>(messages: impl IntoIterator<Item = &'a str>) -> Vec<u8> {
     let mut bytes = Vec::new();
     for text in messages {
-        prost::encoding::encode_varint(text.len() as u64 + 1, &mut bytes);
+        prost::encode_length_delimiter(text.len() + 1, &mut bytes).expect("a `Vec` grows");
         bytes.extend_from_slice(text.as_bytes());
         bytes.push(b'\n');
     }

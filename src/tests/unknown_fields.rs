@@ -6,7 +6,7 @@ use libp2p_core::{
     upgrade::{InboundConnectionUpgrade, OutboundConnectionUpgrade},
 };
 use libp2p_identity::Keypair;
-use prost::{Message, encoding::encode_varint};
+use prost::Message;
 use rand::{RngExt, rngs::Xoshiro256PlusPlus, seq::IndexedRandom};
 
 use super::support::{
@@ -26,9 +26,10 @@ use crate::{
 const LENGTH_DELIMITED: u64 = 2;
 
 fn varint(value: u64) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    encode_varint(value, &mut bytes);
-    bytes
+    match value >> 7 {
+        0 => vec![value as u8],
+        high => [vec![value as u8 | 0x80], varint(high)].concat(),
+    }
 }
 
 fn delimited(number: u64, bytes: &[u8]) -> Vec<u8> {

@@ -5,9 +5,7 @@ use std::{collections::HashSet, io};
 use libp2p_core::{Endpoint, multiaddr, multihash::Multihash};
 use libp2p_identity::{DecodingError, PeerId};
 
-#[cfg(feature = "ml-dsa")]
-use crate::fingerprint::Fingerprint;
-use crate::protocol::Protocol;
+use crate::{fingerprint::Fingerprint, protocol::Protocol};
 
 /// Why a handshake, a stream or the making of a key failed. Every error is final for its
 /// connection.
@@ -210,15 +208,12 @@ pub enum Refusal {
     #[error("the connection cannot be tied to a hybrid handshake of this node's transport")]
     UnknownSecurity,
     /// The peer sent no co-signature.
-    #[cfg(feature = "ml-dsa")]
     #[error("it showed no ML-DSA key")]
     NoKey,
     /// The peer's co-signature has the wrong length, or does not verify.
-    #[cfg(feature = "ml-dsa")]
     #[error("its ML-DSA signature does not verify")]
     BadSignature,
     /// The peer co-signed with this key, which its rule does not name.
-    #[cfg(feature = "ml-dsa")]
     #[error("it signed with another key, {0}")]
     OtherKey(Fingerprint),
 }

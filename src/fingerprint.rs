@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use data_encoding::HEXLOWER_PERMISSIVE as HEX;
 
-use crate::names::ParseError;
+use crate::parse::ParseError;
 
 /// The SHA-256 of an ML-DSA-65 public key. As text it is `ml-dsa-65:` and 64 hex digits, and
 /// letter case does not matter. Needs the feature `ml-dsa`.

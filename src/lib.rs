@@ -62,16 +62,18 @@
 mod config;
 mod crypto;
 mod error;
-#[cfg(feature = "ml-dsa")]
 mod fingerprint;
 mod frame;
 #[cfg(fuzzing)]
 pub mod fuzzing;
+#[doc(hidden)]
+pub mod internal;
 #[cfg(feature = "ml-dsa")]
 mod key;
-mod names;
+mod multistream;
 mod noise;
 mod observe;
+mod parse;
 mod payload;
 mod peers;
 mod policy;
@@ -94,8 +96,8 @@ pub use self::swarm::{Behaviour, Event};
 pub use self::{
     config::Config,
     error::{Error, Refusal},
-    names::ParseError,
     observe::{HandshakeEvent, Outcome},
+    parse::ParseError,
     payload::protocol_list::DowngradeCheck,
     peers::{KnownPeers, KnownPeersError, Rule},
     policy::Policy,

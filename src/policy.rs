@@ -3,7 +3,7 @@
 use std::iter::once;
 
 use crate::{
-    names::named,
+    parse::named,
     protocol::{CLASSICAL_ID, HYBRID_ID},
 };
 

@@ -1,20 +1,17 @@
 //! What a handshake has shown.
 
-#[cfg(feature = "ml-dsa")]
-use crate::fingerprint::Fingerprint;
-use crate::protocol::Protocol;
+use crate::{fingerprint::Fingerprint, protocol::Protocol};
 
 /// How one connection is secured, as of its handshake.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Security {
     protocol: Protocol,
-    #[cfg(feature = "ml-dsa")]
     pub(crate) co_signature: CoSignature,
     pub(crate) is_pinned: bool,
 }
 
-#[cfg(feature = "ml-dsa")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(not(feature = "ml-dsa"), expect(dead_code))]
 pub(crate) enum CoSignature {
     Absent,
     Invalid,
@@ -25,7 +22,6 @@ impl Security {
     pub(crate) fn new(protocol: Protocol) -> Self {
         Self {
             protocol,
-            #[cfg(feature = "ml-dsa")]
             co_signature: CoSignature::Absent,
             is_pinned: false,
         }

@@ -59,7 +59,7 @@ impl LocalIdentity {
 pub(crate) struct VerifiedPeer {
     key: PublicKey,
     /// As it was sent.
-    #[cfg(feature = "ml-dsa")]
+    #[cfg_attr(not(feature = "ml-dsa"), expect(dead_code))]
     pub(super) encoded_key: Vec<u8>,
     id: PeerId,
     payload_hash: Hash,
@@ -92,7 +92,6 @@ impl VerifiedPeer {
         let peer = Self {
             id: key.to_peer_id(),
             key,
-            #[cfg(feature = "ml-dsa")]
             encoded_key: payload.identity_key,
             payload_hash: claim.payload_hash,
         };

@@ -3,6 +3,16 @@
 pub(crate) mod certhashes;
 #[cfg(feature = "ml-dsa")]
 pub(crate) mod co_signature;
+/// A build without ML-DSA skips the field.
+#[cfg(not(feature = "ml-dsa"))]
+pub(crate) mod co_signature {
+    use super::{Extensions, VerifiedPeer};
+    use crate::{protocol::Negotiated, security::CoSignature};
+
+    pub(crate) fn verify(_: &VerifiedPeer, _: &Extensions, _: Negotiated) -> CoSignature {
+        CoSignature::Absent
+    }
+}
 mod identity;
 pub(crate) mod muxers;
 mod protobuf;

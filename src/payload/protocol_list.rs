@@ -5,7 +5,7 @@ use super::{Extensions, LocalIdentity, VerifiedPeer, encode_ids, first_in_common
 use crate::{
     crypto::hash::Hash,
     error::Error,
-    names::named,
+    parse::named,
     protocol::{Negotiated, Protocol},
 };
 

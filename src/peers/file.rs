@@ -108,7 +108,6 @@ pub(super) fn parse(text: &str) -> Result<Rules, KnownPeersError> {
             break;
         }
     }
-    #[cfg(feature = "ml-dsa")]
     for rule in rules.peers.values_mut() {
         if let Rule::MlDsa(pinned) = rule {
             let mut seen = std::collections::HashSet::new();
@@ -168,9 +167,7 @@ fn add(rules: &mut Rules, line: &str) -> Result<(), line::Fault> {
             return Err(format!("{who} has `any` beside another rule").into());
         }
         (_, Rule::Hybrid) => {}
-        #[cfg(feature = "ml-dsa")]
         (rule @ Rule::Hybrid, pinned) => *rule = pinned,
-        #[cfg(feature = "ml-dsa")]
         (Rule::MlDsa(pinned), Rule::MlDsa(new)) => pinned.extend(new),
     }
     Ok(())

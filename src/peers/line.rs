@@ -3,10 +3,7 @@
 use libp2p_identity::PeerId;
 
 use super::Rule;
-use crate::names::ParseError;
-
-/// Decoding takes time in the square of the length, and no peer id comes near this one.
-const MAX_PEER_ID_LEN: usize = 128;
+use crate::parse::{ParseError, parse_peer_id};
 
 pub(super) type Fault = Box<dyn std::error::Error>;
 
@@ -47,33 +44,14 @@ fn parse_who(word: &str) -> Result<Option<PeerId>, ParseError> {
         .ok_or_else(|| ParseError::new(word, "an address that ends in /p2p/ and a peer id"))
 }
 
-fn parse_peer_id(word: &str) -> Result<PeerId, ParseError> {
-    let from_cid = || match &multibase::decode(word).ok()?.1[..] {
-        // Version 1, and the codec `libp2p-key`.
-        [0x01, 0x72, multihash @ ..] => PeerId::from_bytes(multihash).ok(),
-        _ => None,
-    };
-    (word.len() <= MAX_PEER_ID_LEN)
-        .then(|| word.parse().ok().or_else(from_cid))
-        .flatten()
-        .ok_or_else(|| {
-            ParseError::new(
-                word,
-                "a peer id: base58, in which letter case matters, or a CID",
-            )
-        })
-}
-
 fn parse_rule(word: &str) -> Result<Rule, Fault> {
     match word.to_ascii_lowercase().as_str() {
         "any" => Ok(Rule::Any),
         "hybrid" => Ok(Rule::Hybrid),
-        #[cfg(feature = "ml-dsa")]
-        lower if lower.starts_with("ml-dsa") => Ok(Rule::MlDsa(vec![word.parse()?])),
-        #[cfg(not(feature = "ml-dsa"))]
-        lower if lower.starts_with("ml-dsa") => {
-            Err("a fingerprint needs the feature `ml-dsa` of libp2p-noise-hfs".into())
-        }
+        lower if lower.starts_with("ml-dsa") => match cfg!(feature = "ml-dsa") {
+            true => Ok(Rule::MlDsa(vec![word.parse()?])),
+            false => Err("a fingerprint needs the feature `ml-dsa` of libp2p-noise-hfs".into()),
+        },
         _ => Err(ParseError::new(word, "a rule: `any`, `hybrid` or a fingerprint").into()),
     }
 }

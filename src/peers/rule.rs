@@ -6,11 +6,10 @@ use libp2p_identity::PeerId;
 
 use crate::{
     error::{Error, Refusal},
+    fingerprint::Fingerprint,
     protocol::Protocol,
-    security::Security,
+    security::{CoSignature, Security},
 };
-#[cfg(feature = "ml-dsa")]
-use crate::{fingerprint::Fingerprint, security::CoSignature};
 
 /// What a peer has to show to get a connection. See [`KnownPeers`](crate::KnownPeers).
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,7 +21,6 @@ pub enum Rule {
     Hybrid,
     /// The hybrid protocol, co-signed by one of these keys. With none, nobody gets in. Needs the
     /// feature `ml-dsa`.
-    #[cfg(feature = "ml-dsa")]
     MlDsa(Vec<Fingerprint>),
 }
 
@@ -33,7 +31,6 @@ impl Rule {
             Self::Any => Ok(false),
             _ if security.protocol() != Protocol::Hybrid => Err(Refusal::NotHybrid),
             Self::Hybrid => Ok(false),
-            #[cfg(feature = "ml-dsa")]
             Self::MlDsa(pinned) => match security.co_signature {
                 CoSignature::By(key) if pinned.contains(&key) => Ok(true),
                 CoSignature::By(key) => Err(Refusal::OtherKey(key)),
@@ -59,9 +56,7 @@ impl Rule {
             Self::Any => vec!["any".into()],
             Self::Hybrid => vec!["hybrid".into()],
             // A fingerprint that no key has, so that the rule is not lost on the way to a file.
-            #[cfg(feature = "ml-dsa")]
             Self::MlDsa(pinned) if pinned.is_empty() => vec![Fingerprint([0; 32]).to_string()],
-            #[cfg(feature = "ml-dsa")]
             Self::MlDsa(pinned) => pinned.iter().map(ToString::to_string).collect(),
         }
     }

@@ -1,7 +1,6 @@
 //! The transport, which sees whom it dials, and the behaviour, which sees every connection.
 
 mod behaviour;
-mod multistream;
 mod muxing;
 mod negotiation;
 mod plan;

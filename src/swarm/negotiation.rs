@@ -5,11 +5,11 @@ use std::{io, sync::Arc};
 use futures::{AsyncRead, AsyncWrite};
 use libp2p_core::Endpoint;
 
-use super::multistream::{self, HEADER, NOT_AVAILABLE};
 use crate::{
     crypto::{SelectedBackend, SystemEntropy},
     error::{Error, Refusal},
     frame::{Framed, append_frame},
+    multistream::{self, HEADER, NOT_AVAILABLE},
     noise::AwaitingB,
     peers::Rule,
     protocol::{CLASSICAL_ID, Negotiated, Protocol},

@@ -6,8 +6,6 @@ use futures::{AsyncRead, AsyncWrite};
 use libp2p_core::{Endpoint, upgrade::NegotiationError};
 use libp2p_identity::PeerId;
 
-#[cfg(feature = "ml-dsa")]
-use crate::payload::co_signature;
 use crate::{
     crypto::{Entropy, SelectedBackend, hash::Hash},
     error::Error,
@@ -15,7 +13,7 @@ use crate::{
     noise::{self, AwaitingB, AwaitingC, Claim, SendingB, SendingC, Session},
     observe::Report,
     payload::{
-        self, Extensions, VerifiedPeer, certhashes, muxers,
+        self, Extensions, VerifiedPeer, certhashes, co_signature, muxers,
         protocol_list::{self, DowngradeCheck},
     },
     protocol::Negotiated,
@@ -159,17 +157,13 @@ impl Handshake {
         }
     }
 
-    #[cfg_attr(not(feature = "ml-dsa"), expect(unused_mut, unused_variables))]
     fn check_rule(
         &mut self,
         peer: &VerifiedPeer,
         extensions: &Extensions,
     ) -> Result<Security, Error> {
         let mut shown = Security::new(self.negotiated.protocol);
-        #[cfg(feature = "ml-dsa")]
-        {
-            shown.co_signature = co_signature::verify(peer, extensions, self.negotiated);
-        }
+        shown.co_signature = co_signature::verify(peer, extensions, self.negotiated);
         let security = self
             .settings
             .known_peers

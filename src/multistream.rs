@@ -5,14 +5,14 @@ use std::io;
 
 use futures::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 
-pub(super) const HEADER: &str = "/multistream/1.0.0";
-pub(super) const NOT_AVAILABLE: &str = "na";
+pub const HEADER: &str = "/multistream/1.0.0";
+pub const NOT_AVAILABLE: &str = "na";
 
 /// go-libp2p's limit, which two bytes of length cover.
 const MAX_MESSAGE_LEN: usize = 1024;
 
 /// Each message is its length as a varint, the text, and a newline.
-pub(super) fn encode<'a>(messages: impl IntoIterator<Item = &'a str>) -> Vec<u8> {
+pub fn encode<'a>(messages: impl IntoIterator<Item = &'a str>) -> Vec<u8> {
     let mut bytes = Vec::new();
     for text in messages {
         prost::encode_length_delimiter(text.len() + 1, &mut bytes).expect("a `Vec` grows");
@@ -22,13 +22,13 @@ pub(super) fn encode<'a>(messages: impl IntoIterator<Item = &'a str>) -> Vec<u8>
     bytes
 }
 
-pub(super) async fn send(socket: &mut (impl AsyncWrite + Unpin), bytes: &[u8]) -> io::Result<()> {
+pub async fn send(socket: &mut (impl AsyncWrite + Unpin), bytes: &[u8]) -> io::Result<()> {
     socket.write_all(bytes).await?;
     socket.flush().await
 }
 
 /// Reads one message, and no byte beyond it.
-pub(super) async fn receive(socket: &mut (impl AsyncRead + Unpin)) -> io::Result<Vec<u8>> {
+pub async fn receive(socket: &mut (impl AsyncRead + Unpin)) -> io::Result<Vec<u8>> {
     let (mut low, mut high) = ([0], [0]);
     socket.read_exact(&mut low).await?;
     if low[0] >= 0x80 {
@@ -46,7 +46,7 @@ pub(super) async fn receive(socket: &mut (impl AsyncRead + Unpin)) -> io::Result
     }
 }
 
-pub(super) async fn receive_header(socket: &mut (impl AsyncRead + Unpin)) -> io::Result<()> {
+pub async fn receive_header(socket: &mut (impl AsyncRead + Unpin)) -> io::Result<()> {
     if receive(socket).await? == HEADER.as_bytes() {
         return Ok(());
     }
@@ -54,10 +54,7 @@ pub(super) async fn receive_header(socket: &mut (impl AsyncRead + Unpin)) -> io:
 }
 
 /// Whether the listener confirms `id`.
-pub(super) async fn receive_answer(
-    socket: &mut (impl AsyncRead + Unpin),
-    id: &str,
-) -> io::Result<bool> {
+pub async fn receive_answer(socket: &mut (impl AsyncRead + Unpin), id: &str) -> io::Result<bool> {
     match receive(socket).await? {
         answer if answer == id.as_bytes() => Ok(true),
         answer if answer == NOT_AVAILABLE.as_bytes() => Ok(false),

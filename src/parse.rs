@@ -1,4 +1,9 @@
-//! Settings as text, for flags and configuration files.
+//! Settings and peer ids as text, for flags and configuration files.
+
+use libp2p_identity::PeerId;
+
+/// Decoding takes time in the square of the length, and no peer id comes near this one.
+const MAX_PEER_ID_LEN: usize = 128;
 
 /// Text that names no value of the type that it was parsed as.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -24,6 +29,20 @@ impl ParseError {
     }
 }
 
+/// Reads base58, or a CID in any base.
+pub fn parse_peer_id(word: &str) -> Result<PeerId, ParseError> {
+    let from_cid = || match &multibase::decode(word).ok()?.1[..] {
+        // Version 1, and the codec `libp2p-key`.
+        [0x01, 0x72, multihash @ ..] => PeerId::from_bytes(multihash).ok(),
+        _ => None,
+    };
+    let expected = "a peer id: base58, in which letter case matters, or a CID";
+    (word.len() <= MAX_PEER_ID_LEN)
+        .then(|| word.parse().ok().or_else(from_cid))
+        .flatten()
+        .ok_or_else(|| ParseError::new(word, expected))
+}
+
 /// Implements `Display` and `FromStr` for an enum, from one list of its names.
 macro_rules! named {
     ($type:ty, $($variant:ident = $name:literal),+) => {
@@ -37,7 +56,7 @@ macro_rules! named {
 
         /// Letter case and white space around the name do not matter.
         impl std::str::FromStr for $type {
-            type Err = crate::names::ParseError;
+            type Err = crate::parse::ParseError;
 
             fn from_str(text: &str) -> Result<Self, Self::Err> {
                 match text.trim().to_ascii_lowercase().as_str() {

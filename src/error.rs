@@ -216,6 +216,9 @@ pub enum Refusal {
     /// The peer co-signed with this key, which its rule does not name.
     #[error("it signed with another key, {0}")]
     OtherKey(Fingerprint),
+    /// The rule is [`Rule::Deny`](crate::Rule::Deny).
+    #[error("it may not connect at all")]
+    Denied,
 }
 
 impl Error {

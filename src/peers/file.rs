@@ -142,7 +142,7 @@ pub(super) fn write(rules: &Rules, out: &mut fmt::Formatter<'_>) -> fmt::Result 
 }
 
 pub(super) fn check_default(rule: &Rule) -> Result<(), &'static str> {
-    if matches!(rule, Rule::Any | Rule::Hybrid) {
+    if matches!(rule, Rule::Any | Rule::Hybrid | Rule::Deny) {
         return Ok(());
     }
     Err("`*` cannot have a fingerprint, since a key belongs to one peer")
@@ -160,12 +160,14 @@ fn add(rules: &mut Rules, line: &str) -> Result<(), line::Fault> {
             rules.default.get_or_insert_with(|| new.clone())
         }
     };
+    let beside_another = |word| {
+        let who = who.map_or("`*`".into(), |peer| peer.to_string());
+        Err(format!("{who} has `{word}` beside another rule").into())
+    };
     match (rule, new) {
-        (Rule::Any, Rule::Any) => {}
-        (Rule::Any, _) | (_, Rule::Any) => {
-            let who = who.map_or("`*`".into(), |peer| peer.to_string());
-            return Err(format!("{who} has `any` beside another rule").into());
-        }
+        (Rule::Any, Rule::Any) | (Rule::Deny, Rule::Deny) => {}
+        (Rule::Deny, _) | (_, Rule::Deny) => return beside_another("deny"),
+        (Rule::Any, _) | (_, Rule::Any) => return beside_another("any"),
         (_, Rule::Hybrid) => {}
         (rule @ Rule::Hybrid, pinned) => *rule = pinned,
         (Rule::MlDsa(pinned), Rule::MlDsa(new)) => pinned.extend(new),

@@ -7,7 +7,6 @@ use std::{
     sync::{Arc, PoisonError, RwLock, RwLockReadGuard},
 };
 
-#[cfg(feature = "swarm")]
 use futures::channel::mpsc;
 use libp2p_identity::PeerId;
 
@@ -42,8 +41,7 @@ pub struct KnownPeers(Arc<RwLock<Shared>>);
 #[derive(Default)]
 struct Shared {
     rules: Rules,
-    #[cfg(feature = "swarm")]
-    watchers: Vec<mpsc::Sender<()>>,
+    watchers: Vec<mpsc::UnboundedSender<Option<PeerId>>>,
 }
 
 impl KnownPeers {
@@ -70,12 +68,12 @@ impl KnownPeers {
 
     /// Sets the peer's rule, and returns the one that it had of its own.
     pub fn insert(&self, peer: PeerId, rule: Rule) -> Option<Rule> {
-        self.edit(|rules| rules.peers.insert(peer, rule))
+        self.edit(Some(peer), |rules| rules.peers.insert(peer, rule))
     }
 
     /// Takes the peer's own rule away, and returns it.
     pub fn remove(&self, peer: &PeerId) -> Option<Rule> {
-        self.edit(|rules| rules.peers.remove(peer))
+        self.edit(Some(*peer), |rules| rules.peers.remove(peer))
     }
 
     /// Sets the rule for everyone who has none of their own.
@@ -85,7 +83,7 @@ impl KnownPeers {
     /// If the rule has fingerprints, since a key belongs to one peer. Nothing changes then.
     pub fn set_default(&self, rule: Rule) -> Result<(), KnownPeersError> {
         file::check_default(&rule).map_err(KnownPeersError::new)?;
-        self.edit(|rules| rules.default = Some(rule));
+        self.edit(None, |rules| rules.default = Some(rule));
         Ok(())
     }
 
@@ -94,7 +92,7 @@ impl KnownPeers {
     pub fn replace(&self, new: KnownPeers) {
         let new = new.read().rules.clone();
         // The old rules are freed once the lock is released.
-        drop(self.edit(|rules| std::mem::replace(rules, new)));
+        drop(self.edit(None, |rules| std::mem::replace(rules, new)));
     }
 
     /// Whether a connection like this would get in now.
@@ -117,10 +115,17 @@ impl KnownPeers {
         self.len() == 0
     }
 
-    /// Yields after the rules have changed. Changes that it has not yet yielded count as one.
-    #[cfg(feature = "swarm")]
-    pub(crate) fn changes(&self) -> mpsc::Receiver<()> {
-        let (sender, receiver) = mpsc::channel(0);
+    /// Whether some peer is let in over the hybrid protocol only.
+    pub(crate) fn demands_hybrid(&self) -> bool {
+        let Rules { peers, default } = &self.read().rules;
+        let mut rules = peers.values().chain(default);
+        rules.any(|rule| matches!(rule, Rule::Hybrid | Rule::MlDsa(_)))
+    }
+
+    /// Yields the peer whose rule has changed, or `None` if anyone's may have.
+    #[cfg(any(feature = "swarm", feature = "swarm-0_56"))]
+    pub(crate) fn changes(&self) -> mpsc::UnboundedReceiver<Option<PeerId>> {
+        let (sender, receiver) = mpsc::unbounded();
         let mut shared = self.0.write().unwrap_or_else(PoisonError::into_inner);
         shared.watchers.retain(|watcher| !watcher.is_closed());
         shared.watchers.push(sender);
@@ -129,7 +134,7 @@ impl KnownPeers {
 
     fn holding(rules: Rules) -> Self {
         let peers = Self::new();
-        peers.edit(|empty| *empty = rules);
+        peers.edit(None, |empty| *empty = rules);
         peers
     }
 
@@ -137,12 +142,11 @@ impl KnownPeers {
         self.0.read().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn edit<R>(&self, change: impl FnOnce(&mut Rules) -> R) -> R {
+    fn edit<R>(&self, peer: Option<PeerId>, change: impl FnOnce(&mut Rules) -> R) -> R {
         let mut shared = self.0.write().unwrap_or_else(PoisonError::into_inner);
-        // A full channel has a notice waiting already. A watcher reads only after this lock.
-        #[cfg(feature = "swarm")]
-        for watcher in &mut shared.watchers {
-            watcher.try_send(()).ok();
+        // A watcher reads the rules only after this lock.
+        for watcher in &shared.watchers {
+            watcher.unbounded_send(peer).ok();
         }
         change(&mut shared.rules)
     }

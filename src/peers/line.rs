@@ -48,10 +48,11 @@ fn parse_rule(word: &str) -> Result<Rule, Fault> {
     match word.to_ascii_lowercase().as_str() {
         "any" => Ok(Rule::Any),
         "hybrid" => Ok(Rule::Hybrid),
+        "deny" => Ok(Rule::Deny),
         lower if lower.starts_with("ml-dsa") => match cfg!(feature = "ml-dsa") {
             true => Ok(Rule::MlDsa(vec![word.parse()?])),
             false => Err("a fingerprint needs the feature `ml-dsa` of libp2p-noise-hfs".into()),
         },
-        _ => Err(ParseError::new(word, "a rule: `any`, `hybrid` or a fingerprint").into()),
+        _ => Err(ParseError::new(word, "a rule: `any`, `hybrid`, `deny` or a fingerprint").into()),
     }
 }

@@ -22,6 +22,8 @@ pub enum Rule {
     /// The hybrid protocol, co-signed by one of these keys. With none, nobody gets in. Needs the
     /// feature `ml-dsa`.
     MlDsa(Vec<Fingerprint>),
+    /// Nothing will do: the peer gets no connection.
+    Deny,
 }
 
 impl Rule {
@@ -29,6 +31,7 @@ impl Rule {
     pub(crate) fn admit(&self, peer: PeerId, mut security: Security) -> Result<Security, Error> {
         let is_pinned = match self {
             Self::Any => Ok(false),
+            Self::Deny => Err(Refusal::Denied),
             _ if security.protocol() != Protocol::Hybrid => Err(Refusal::NotHybrid),
             Self::Hybrid => Ok(false),
             Self::MlDsa(pinned) => match security.co_signature {
@@ -40,6 +43,19 @@ impl Rule {
         };
         security.is_pinned = is_pinned.map_err(|reason| self.refuse(peer, reason))?;
         Ok(security)
+    }
+
+    /// For a connection that has shown no `Security`, which lacks it for this `reason`.
+    pub(crate) fn admit_without_security(
+        &self,
+        peer: PeerId,
+        reason: Refusal,
+    ) -> Result<(), Error> {
+        match self {
+            Self::Any => Ok(()),
+            Self::Deny => Err(self.refuse(peer, Refusal::Denied)),
+            Self::Hybrid | Self::MlDsa(_) => Err(self.refuse(peer, reason)),
+        }
     }
 
     pub(crate) fn refuse(&self, peer: PeerId, reason: Refusal) -> Error {
@@ -55,6 +71,7 @@ impl Rule {
         match self {
             Self::Any => vec!["any".into()],
             Self::Hybrid => vec!["hybrid".into()],
+            Self::Deny => vec!["deny".into()],
             // A fingerprint that no key has, so that the rule is not lost on the way to a file.
             Self::MlDsa(pinned) if pinned.is_empty() => vec![Fingerprint([0; 32]).to_string()],
             Self::MlDsa(pinned) => pinned.iter().map(ToString::to_string).collect(),
@@ -62,7 +79,7 @@ impl Rule {
     }
 }
 
-/// `any`, `hybrid`, or the fingerprints with `or` between them.
+/// `any`, `hybrid`, `deny`, or the fingerprints with `or` between them.
 impl fmt::Display for Rule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&self.words().join(" or "))

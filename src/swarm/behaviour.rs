@@ -20,24 +20,24 @@ use libp2p_swarm::{
 use crate::{
     config::Config,
     error::{Error, Refusal},
-    peers::{Rule, labels::Labels},
+    peers::labels::Labels,
     security::Security,
     settings::Settings,
 };
 
 /// Tells how each connection of a swarm is secured, and holds every connection to its peer's
-/// [`Rule`]. Make it with [`Config::behaviour`]. Needs the feature `swarm`.
+/// [`Rule`](crate::Rule). Make it with [`Config::behaviour`]. Needs the feature `swarm`.
 ///
 /// It knows the handshakes of [`Config::transport`] alone, and never overstates: any other
 /// connection, such as one over QUIC, TLS or the plain upgrade, has no [`Security`]. If its peer
-/// has a rule other than [`Rule::Any`], it is denied, with an [`Error::Refused`] as the cause.
+/// has a rule other than `Rule::Any`, it is denied, with an [`Error::Refused`] as the cause.
 /// When the rules change, the connections that no longer meet them are closed.
 ///
 /// Put it first in a derived behaviour, so that no other sets up a connection that it denies.
 pub struct Behaviour {
     settings: Arc<Settings>,
     connections: HashMap<ConnectionId, Connection>,
-    rule_changes: mpsc::Receiver<()>,
+    rule_changes: mpsc::UnboundedReceiver<Option<PeerId>>,
     actions: VecDeque<ToSwarm<Event, Infallible>>,
 }
 
@@ -141,8 +141,7 @@ impl Connection {
     fn check(&self, settings: &Settings) -> Result<(), Error> {
         match (settings.known_peers.rule(&self.peer), self.security) {
             (rule, Some(security)) => rule.admit(self.peer, security).map(drop),
-            (Rule::Any, None) => Ok(()),
-            (rule, None) => Err(rule.refuse(self.peer, Refusal::UnknownSecurity)),
+            (rule, None) => rule.admit_without_security(self.peer, Refusal::UnknownSecurity),
         }
     }
 }
@@ -235,7 +234,7 @@ impl NetworkBehaviour for Behaviour {
     }
 
     fn poll(&mut self, cx: &mut Context<'_>) -> Poll<ToSwarm<Event, Infallible>> {
-        if self.rule_changes.poll_next_unpin(cx) == Poll::Ready(Some(())) {
+        if let Poll::Ready(Some(_)) = self.rule_changes.poll_next_unpin(cx) {
             self.close_the_forbidden();
             // Once more, to wait for the next change.
             cx.waker().wake_by_ref();

@@ -11,7 +11,10 @@ use crate::{
     crypto::{Entropy, SystemEntropy},
     error::Error,
     observe::HandshakeEvent,
-    payload::protocol_list::{DowngradeCheck, MAX_PROTOCOL_IDS},
+    payload::{
+        Signer,
+        protocol_list::{DowngradeCheck, MAX_PROTOCOL_IDS},
+    },
     peers::KnownPeers,
     policy::Policy,
     protocol::{CLASSICAL_ID, HYBRID_ID, Protocol},
@@ -69,7 +72,7 @@ impl Config {
     }
 
     pub(crate) fn from_entropy(
-        identity: &Keypair,
+        identity: impl Into<Signer>,
         entropy: &mut impl Entropy,
     ) -> Result<Self, Error> {
         let settings = Arc::new(Settings::new(identity, entropy)?);
@@ -80,6 +83,7 @@ impl Config {
     #[must_use]
     pub fn with_policy(self, policy: Policy) -> Self {
         self.edit(|settings| settings.policy = policy)
+            .warn_of_a_lockout()
     }
 
     /// Sets the [Noise prologue](https://noiseprotocol.org/noise.html#prologue), which is empty by
@@ -172,23 +176,24 @@ impl Config {
         self.edit(|settings| settings.audience.add(Arc::new(observer)))
     }
 
-    /// Counts and times every handshake in `metrics`, beside any observers, and counts the open
-    /// connections. Needs the feature `metrics`.
+    /// Counts and times every handshake in `metrics`, and counts the open connections and the
+    /// refusals. Needs the feature `metrics`.
     #[cfg(feature = "metrics")]
     #[must_use]
     pub fn with_metrics(self, metrics: crate::observe::Metrics) -> Self {
-        self.edit(|settings| settings.metrics.push(metrics.clone()))
-            .with_observer(move |event| metrics.record(event))
+        self.edit(|settings| settings.audience.add_metrics(metrics))
     }
 
     /// Holds each peer to its rule, as soon as its identity is verified. A dialer refuses before
     /// it shows its own.
     ///
     /// This covers the handshakes of this crate only. To keep a peer from getting round its rule
-    /// by QUIC or TLS, and to close connections when a rule changes, add `Config::behaviour`.
+    /// by QUIC or TLS, wrap the node's transport in [`Config::guard`]. To close connections when a
+    /// rule changes, add `Config::behaviour` too.
     #[must_use]
     pub fn with_known_peers(self, peers: KnownPeers) -> Self {
         self.edit(|settings| settings.known_peers = peers)
+            .warn_of_a_lockout()
     }
 
     /// Co-signs each hybrid handshake with `key`, which adds about 5.3 kB to it. A peer that has
@@ -205,6 +210,8 @@ impl Config {
     /// Makes one upgrade of the hybrid ids and one of `/noise`, so that TLS can stand between
     /// them. A peer that lacks hybrid but has post-quantum TLS then gets TLS. Both halves still
     /// sign and check the whole list, so a forced `/noise` is refused.
+    ///
+    /// [`Config::beside`] does this in one step, and holds the rules on TLS too.
     ///
     /// Put the halves in the order of the [`Policy`]: by default, hybrid first.
     ///
@@ -230,6 +237,18 @@ impl Config {
     pub fn split(self) -> (Self, Self) {
         let half = |protocol| self.clone().edit(|settings| settings.half = Some(protocol));
         (half(Protocol::Hybrid), half(Protocol::Classical))
+    }
+
+    pub(crate) fn settings(&self) -> &Arc<Settings> {
+        &self.settings
+    }
+
+    fn warn_of_a_lockout(self) -> Self {
+        let settings = &self.settings;
+        if settings.policy == Policy::ClassicalOnly && settings.known_peers.demands_hybrid() {
+            settings.audience.lockout();
+        }
+        self
     }
 
     fn edit(mut self, change: impl FnOnce(&mut Settings)) -> Self {

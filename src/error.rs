@@ -204,8 +204,11 @@ pub enum Refusal {
     /// The dialed address declined every hybrid id.
     #[error("the peer does not speak the hybrid protocol")]
     DeclinedHybrid,
-    /// The connection cannot be tied to a handshake of `Config::transport`, as over QUIC or TLS.
-    #[error("the connection cannot be tied to a hybrid handshake of this node's transport")]
+    /// The behaviour cannot tell how the connection is secured, since no guard saw it.
+    #[error(
+        "the connection cannot be tied to a hybrid handshake of this node's transport: put \
+         `Config::guard` round the whole transport, outside DNS"
+    )]
     UnknownSecurity,
     /// The peer sent no co-signature.
     #[error("it showed no ML-DSA key")]
@@ -219,9 +222,21 @@ pub enum Refusal {
     /// The rule is [`Rule::Deny`](crate::Rule::Deny).
     #[error("it may not connect at all")]
     Denied,
+    /// QUIC, TLS or another protocol secures the connection, or would have.
+    #[error(
+        "the connection is secured by another protocol, such as QUIC or TLS, and not by hybrid"
+    )]
+    OtherProtocol,
 }
 
 impl Error {
+    /// The error of a transport or an upgrade that this crate wraps. One of its own stays on top.
+    pub(crate) fn of_transport(cause: impl std::error::Error + Send + Sync + 'static) -> Self {
+        let cause = io::Error::other(cause).downcast::<io::Error>();
+        let (Ok(cause) | Err(cause)) = cause;
+        cause.downcast().unwrap_or_else(Self::Io)
+    }
+
     /// For `map_err`: a failure of this node's own, met while trying to do `action`.
     pub(crate) fn local<E: ToString>(action: &'static str) -> impl FnOnce(E) -> Self {
         move |cause| Self::Local {

@@ -66,11 +66,17 @@ mod fingerprint;
 mod frame;
 #[cfg(fuzzing)]
 pub mod fuzzing;
+#[cfg(any(feature = "swarm", feature = "swarm-0_56"))]
+mod hints;
 #[doc(hidden)]
 pub mod internal;
 #[cfg(feature = "ml-dsa")]
 mod key;
+#[allow(missing_docs, reason = "public for the tool alone")]
 mod multistream;
+#[cfg(any(feature = "swarm", feature = "swarm-0_56"))]
+mod negotiation;
+mod node;
 mod noise;
 mod observe;
 mod parse;
@@ -81,21 +87,20 @@ mod protocol;
 mod security;
 mod settings;
 mod stream;
-#[cfg(feature = "swarm")]
-mod swarm;
 #[cfg(test)]
 mod tests;
 mod upgrade;
 #[cfg(feature = "libp2p-0_56")]
 pub mod v0_56;
 
+#[cfg(feature = "swarm")]
+pub use self::node::{Behaviour, Event};
 #[cfg(feature = "metrics")]
 pub use self::observe::Metrics;
-#[cfg(feature = "swarm")]
-pub use self::swarm::{Behaviour, Event};
 pub use self::{
     config::Config,
     error::{Error, Refusal},
+    node::Beside,
     observe::{HandshakeEvent, Outcome},
     parse::ParseError,
     payload::protocol_list::DowngradeCheck,

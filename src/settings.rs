@@ -1,19 +1,18 @@
 //! What a `Config` holds. What is behind an `Arc` stays shared when a clone is changed.
 
 use std::sync::Arc;
-#[cfg(feature = "swarm")]
+#[cfg(any(feature = "swarm", feature = "swarm-0_56"))]
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use libp2p_identity::Keypair;
-
-#[cfg(feature = "swarm")]
-use crate::peers::{hints::Hints, labels::Labels};
+#[cfg(any(feature = "swarm", feature = "swarm-0_56"))]
+use crate::hints::Hints;
 use crate::{
     crypto::{Backend, DhKeypair, Entropy, SelectedBackend},
     error::Error,
     observe::Audience,
     payload::{
-        LocalIdentity, SignatureCache, certhashes::Certhashes, protocol_list::DowngradeCheck,
+        LocalIdentity, SignatureCache, Signer, certhashes::Certhashes,
+        protocol_list::DowngradeCheck,
     },
     peers::KnownPeers,
     policy::Policy,
@@ -37,17 +36,16 @@ pub(crate) struct Settings {
     pub(crate) downgrade_check: DowngradeCheck,
     pub(crate) known_peers: KnownPeers,
     pub(crate) audience: Audience,
-    #[cfg(feature = "metrics")]
-    pub(crate) metrics: Vec<crate::observe::Metrics>,
     pub(crate) signature_cache: Arc<SignatureCache>,
-    #[cfg(feature = "swarm")]
+    #[cfg(any(feature = "swarm", feature = "swarm-0_56"))]
     hints: Arc<Mutex<Hints>>,
-    #[cfg(feature = "swarm")]
-    labels: Arc<Mutex<Labels>>,
 }
 
 impl Settings {
-    pub(crate) fn new(identity: &Keypair, entropy: &mut impl Entropy) -> Result<Self, Error> {
+    pub(crate) fn new(
+        identity: impl Into<Signer>,
+        entropy: &mut impl Entropy,
+    ) -> Result<Self, Error> {
         let static_key = StaticKey::generate(entropy)?;
         Ok(Self {
             identity: Arc::new(LocalIdentity::new(identity, static_key.public())?),
@@ -62,13 +60,9 @@ impl Settings {
             downgrade_check: DowngradeCheck::default(),
             known_peers: KnownPeers::new(),
             audience: Audience::default(),
-            #[cfg(feature = "metrics")]
-            metrics: Vec::new(),
             signature_cache: Arc::default(),
-            #[cfg(feature = "swarm")]
+            #[cfg(any(feature = "swarm", feature = "swarm-0_56"))]
             hints: Arc::default(),
-            #[cfg(feature = "swarm")]
-            labels: Arc::default(),
         })
     }
 
@@ -83,13 +77,8 @@ impl Settings {
         ids
     }
 
-    #[cfg(feature = "swarm")]
+    #[cfg(any(feature = "swarm", feature = "swarm-0_56"))]
     pub(crate) fn hints(&self) -> MutexGuard<'_, Hints> {
         self.hints.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    #[cfg(feature = "swarm")]
-    pub(crate) fn labels(&self) -> MutexGuard<'_, Labels> {
-        self.labels.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -1,23 +1,22 @@
 //! The encrypted stream that a handshake leaves.
 
-#[cfg(feature = "metrics")]
-use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::{
     fmt,
     io::{self, IoSlice},
     ops::Range,
     pin::Pin,
+    sync::Arc,
     task::{Context, Poll, Waker, ready},
 };
 
 use futures::{AsyncRead, AsyncWrite};
-use libp2p_identity::PeerId;
 
 use crate::{
     crypto::{SelectedBackend, TAG_LEN},
     error::Error,
     frame::{COPY_LEN, Framed, MAX_BODY_LEN},
     noise::Session,
+    observe::{Audience, scope::Record},
     payload::VerifiedPeer,
     protocol::Protocol,
     security::Security,
@@ -74,7 +73,7 @@ pub struct Output<T> {
     framed: Framed<T>,
     session: Session<SelectedBackend>,
     security: Security,
-    peer: PeerId,
+    record: Arc<Record>,
     /// The part of the current frame's body that is decrypted and not yet read.
     plaintext: Range<usize>,
     read_failure: Option<io::ErrorKind>,
@@ -82,8 +81,6 @@ pub struct Output<T> {
     /// The task whose write waits for the socket. A bad frame has to wake it.
     waiting_writer: Option<Waker>,
     close: Close,
-    #[cfg(feature = "metrics")]
-    guard: Option<Box<dyn Send + Sync + UnwindSafe + RefUnwindSafe>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -100,20 +97,19 @@ impl<T> Output<T> {
         session: Session<SelectedBackend>,
         security: Security,
         peer: &VerifiedPeer,
+        audience: &Audience,
     ) -> Self {
         framed.park();
         Self {
             framed,
             session,
             security,
-            peer: peer.id(),
+            record: audience.open(peer.id(), Some(security)),
             plaintext: 0..0,
             read_failure: None,
             write_failure: None,
             waiting_writer: None,
             close: Close::NotAsked,
-            #[cfg(feature = "metrics")]
-            guard: None,
         }
     }
 
@@ -127,12 +123,6 @@ impl<T> Output<T> {
         self.security
     }
 
-    /// Keeps `guard` for as long as the connection lives.
-    #[cfg(feature = "metrics")]
-    pub(crate) fn keep(&mut self, guard: impl Send + Sync + UnwindSafe + RefUnwindSafe + 'static) {
-        self.guard = Some(Box::new(guard));
-    }
-
     /// The Noise handshake hash: the same at both ends, and unique to this connection. Sign it to
     /// bind something to the channel. It is not a secret, so never use it as a key.
     pub fn handshake_hash(&self) -> [u8; 32] {
@@ -144,7 +134,7 @@ impl<T> fmt::Debug for Output<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Output")
             .field("protocol", &self.protocol())
-            .field("peer", &self.peer)
+            .field("peer", &self.record.peer)
             .finish_non_exhaustive()
     }
 }

@@ -1,7 +1,7 @@
-//! The upgrade for swarms on libp2p 0.56. Needs the feature `libp2p-0_56`.
+//! This crate for swarms on libp2p 0.56. Needs the feature `libp2p-0_56`, and for
+//! `Config::transport` and `Config::behaviour` the feature `swarm-0_56`.
 //!
-//! It converts keys and peer ids, and runs the same handshake as [`crate::Config`]. The transport
-//! and the behaviour need libp2p 0.57.
+//! It runs the same code as [`crate::Config`], with the types of that version.
 //!
 //! ```
 //! # use libp2p_0_56 as libp2p;
@@ -22,13 +22,65 @@
 //! Observers, rules and errors have the `PeerId` of libp2p 0.57. Either version's parses from the
 //! other's text: `peer.to_string().parse()`.
 
-use futures::{AsyncRead, AsyncWrite, FutureExt, future::BoxFuture};
+#![allow(clippy::duplicate_mod, reason = "one source serves both versions")]
+
+#[cfg(feature = "swarm-0_56")]
+#[path = "node/behaviour.rs"]
+mod behaviour;
+#[path = "node/beside.rs"]
+mod beside;
+#[path = "node/guard.rs"]
+mod guard;
+#[cfg(feature = "swarm-0_56")]
+#[path = "node/labels.rs"]
+mod labels;
+#[cfg_attr(not(feature = "swarm-0_56"), expect(dead_code))]
+#[path = "node/ledger.rs"]
+mod ledger;
+#[cfg(feature = "swarm-0_56")]
+#[path = "node/muxing.rs"]
+mod muxing;
+#[cfg(feature = "swarm-0_56")]
+#[path = "node/transport.rs"]
+mod transport;
+
+use std::sync::Arc;
+
+use futures::{AsyncRead, AsyncWrite, FutureExt, TryFutureExt, future::BoxFuture};
 use libp2p_core::upgrade as current;
 use libp2p_core_0_43::upgrade::{InboundConnectionUpgrade, OutboundConnectionUpgrade, UpgradeInfo};
+use libp2p_identity::PublicKey;
 use libp2p_identity_0_2::{Keypair, PeerId};
-use zeroize::Zeroizing;
 
-use crate::{Error, Output};
+#[cfg(feature = "swarm-0_56")]
+pub use self::behaviour::{Behaviour, Event};
+pub use self::beside::Beside;
+use self::libp2p::carry_back;
+use crate::{Error, Output, Policy, crypto::SystemEntropy, payload::Signer, settings::Settings};
+
+mod libp2p {
+    pub(super) use libp2p_core_0_43 as core;
+    pub(super) use libp2p_identity_0_2::PeerId;
+    #[cfg(feature = "swarm-0_56")]
+    pub(super) use {libp2p_swarm_0_47 as swarm, multistream_select_0_13 as multistream_select};
+
+    const SAME_IDS: &str = "both versions take the same multihashes as peer ids";
+
+    pub(super) fn carry(peer: PeerId) -> libp2p_identity::PeerId {
+        libp2p_identity::PeerId::from_multihash(peer.into()).expect(SAME_IDS)
+    }
+
+    pub(super) fn carry_back(peer: libp2p_identity::PeerId) -> PeerId {
+        PeerId::from_multihash(peer.into()).expect(SAME_IDS)
+    }
+}
+
+macro_rules! imports {
+    () => {
+        "# use libp2p_0_56 as libp2p;\nuse libp2p_noise_hfs::v0_56::Config;"
+    };
+}
+use imports;
 
 /// [`crate::Config`], for libp2p 0.56.
 #[derive(Clone, Debug)]
@@ -39,9 +91,15 @@ impl Config {
     ///
     /// # Errors
     ///
-    /// Also [`Error::Local`] for an RSA identity, whose private key libp2p does not give out.
+    /// [`Error::Local`], if the system gives no random bytes or `identity` cannot sign.
     pub fn new(identity: &Keypair) -> Result<Self, Error> {
-        crate::Config::new(&carry_over(identity)?).map(Self)
+        let public = PublicKey::try_decode_protobuf(&identity.public().encode_protobuf());
+        let keypair = identity.clone();
+        let signer = Signer {
+            public: public.map_err(Error::local("carry its public key across from libp2p 0.56"))?,
+            sign: Box::new(move |message| keypair.sign(message).map_err(|e| e.to_string())),
+        };
+        crate::Config::from_entropy(signer, &mut SystemEntropy).map(Self)
     }
 
     /// As [`crate::Config::hybrid_only`].
@@ -50,7 +108,7 @@ impl Config {
     ///
     /// As [`Config::new`].
     pub fn hybrid_only(identity: &Keypair) -> Result<Self, Error> {
-        crate::Config::hybrid_only(&carry_over(identity)?).map(Self)
+        Ok(Self::new(identity)?.map(|config| config.with_policy(Policy::RequireHybrid)))
     }
 
     /// Changes any setting.
@@ -74,26 +132,10 @@ impl Config {
         let (hybrid, fallback) = self.0.split();
         (Self(hybrid), Self(fallback))
     }
-}
 
-fn carry_over(identity: &Keypair) -> Result<libp2p_identity::Keypair, Error> {
-    const ACTION: &str = "carry its identity key across from libp2p 0.56";
-    let encoded = identity
-        .to_protobuf_encoding()
-        .map_err(Error::local(ACTION))?;
-    libp2p_identity::Keypair::from_protobuf_encoding(&Zeroizing::new(encoded))
-        .map_err(Error::local(ACTION))
-}
-
-type Upgraded<P, T> = Result<(P, Output<T>), Error>;
-
-fn carry_back<T>(upgraded: Upgraded<libp2p_identity::PeerId, T>) -> Upgraded<PeerId, T> {
-    let (peer, output) = upgraded?;
-    let peer = PeerId::from_bytes(&peer.to_bytes());
-    Ok((
-        peer.map_err(Error::local("carry a peer id across to libp2p 0.56"))?,
-        output,
-    ))
+    fn settings(&self) -> &Arc<Settings> {
+        self.0.settings()
+    }
 }
 
 impl UpgradeInfo for Config {
@@ -108,11 +150,11 @@ impl UpgradeInfo for Config {
 impl<T: AsyncRead + AsyncWrite + Unpin + Send + 'static> InboundConnectionUpgrade<T> for Config {
     type Output = (PeerId, Output<T>);
     type Error = Error;
-    type Future = BoxFuture<'static, Upgraded<PeerId, T>>;
+    type Future = BoxFuture<'static, Result<(PeerId, Output<T>), Error>>;
 
     fn upgrade_inbound(self, socket: T, id: &'static str) -> Self::Future {
         current::InboundConnectionUpgrade::upgrade_inbound(self.0, socket, id)
-            .map(carry_back)
+            .map_ok(|(peer, output)| (carry_back(peer), output))
             .boxed()
     }
 }
@@ -120,11 +162,11 @@ impl<T: AsyncRead + AsyncWrite + Unpin + Send + 'static> InboundConnectionUpgrad
 impl<T: AsyncRead + AsyncWrite + Unpin + Send + 'static> OutboundConnectionUpgrade<T> for Config {
     type Output = (PeerId, Output<T>);
     type Error = Error;
-    type Future = BoxFuture<'static, Upgraded<PeerId, T>>;
+    type Future = BoxFuture<'static, Result<(PeerId, Output<T>), Error>>;
 
     fn upgrade_outbound(self, socket: T, id: &'static str) -> Self::Future {
         current::OutboundConnectionUpgrade::upgrade_outbound(self.0, socket, id)
-            .map(carry_back)
+            .map_ok(|(peer, output)| (carry_back(peer), output))
             .boxed()
     }
 }

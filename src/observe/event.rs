@@ -76,3 +76,17 @@ impl<'a> HandshakeEvent<'a> {
         self.outcome
     }
 }
+
+/// What a rule did to a connection.
+#[derive(Clone, Copy)]
+pub(crate) enum Action {
+    /// It was not dialed.
+    Skipped,
+    Refused,
+    /// It was open, and the rules have changed.
+    #[cfg_attr(
+        not(any(feature = "swarm", feature = "swarm-0_56", feature = "metrics")),
+        expect(dead_code)
+    )]
+    Closed,
+}

@@ -1,21 +1,26 @@
 //! Events as `tracing` lines.
 
 use std::{
-    sync::{Mutex, PoisonError},
+    sync::{Mutex, OnceLock, PoisonError},
     time::Duration,
 };
 
 use web_time::Instant;
 
-use super::{HandshakeEvent, Outcome};
-use crate::{error::Error, protocol::Negotiated};
+use super::{Action, HandshakeEvent, Outcome};
+use crate::{
+    error::{Error, Refusal},
+    protocol::Negotiated,
+};
 
 /// Strangers can cause each kind of line at will, so those above `debug` are thinned out.
 #[derive(Default)]
 pub(super) struct Log {
+    lockout: OnceLock<()>,
     refused_downgrades: Throttle,
     accepted_downgrades: Throttle,
     refused_peers: Throttle,
+    skipped_dials: Throttle,
     local_failures: Throttle,
     panics: Throttle,
 }
@@ -47,10 +52,6 @@ impl Log {
                 let count = self.refused_downgrades.admit(Instant::now())?;
                 tracing::warn!(?role, %error, count, "downgrade refused");
             }
-            Error::Refused { .. } => {
-                let count = self.refused_peers.admit(Instant::now())?;
-                tracing::warn!(?role, %error, count, "peer refused");
-            }
             Error::Local { .. } | Error::MessageTooLong { .. } => {
                 let count = self.local_failures.admit(Instant::now())?;
                 tracing::error!(?role, id, %error, count, "handshake failed on this node");
@@ -58,6 +59,37 @@ impl Log {
             _ => return None,
         }
         Some(())
+    }
+
+    pub(super) fn refusal(&self, action: Action, error: &Error, address: Option<String>) {
+        // A name in an address can be a peer's text.
+        let address = address.as_ref().map(tracing::field::debug);
+        let remedy = match error {
+            Error::Refused { reason, .. } => Some(remedy(reason)),
+            _ => None,
+        };
+        match action {
+            Action::Refused => match self.refused_peers.admit(Instant::now()) {
+                Some(count) => tracing::warn!(%error, address, remedy, count, "peer refused"),
+                None => tracing::debug!(%error, address, remedy, "peer refused"),
+            },
+            // A healthy fleet skips its members' QUIC addresses in every dial.
+            Action::Skipped => match self.skipped_dials.admit(Instant::now()) {
+                Some(count) => tracing::info!(%error, address, remedy, count, "address not dialed"),
+                None => tracing::debug!(%error, address, remedy, "address not dialed"),
+            },
+            // Only the operator can cause these.
+            Action::Closed => tracing::warn!(%error, address, remedy, "connection closed"),
+        }
+    }
+
+    pub(super) fn lockout(&self) {
+        if self.lockout.set(()).is_ok() {
+            tracing::warn!(
+                "the policy is classical-only, so every peer whose rule is `hybrid` or a \
+                 fingerprint will be refused: lift those rules, or choose another policy"
+            );
+        }
     }
 
     pub(super) fn downgrade_accepted(&self, Negotiated { role, .. }: Negotiated, error: &Error) {
@@ -71,6 +103,28 @@ impl Log {
         if let Some(count) = self.panics.admit(Instant::now()) {
             tracing::error!(count, "an observer panicked");
         }
+    }
+}
+
+fn remedy(reason: &Refusal) -> &'static str {
+    match reason {
+        Refusal::NotHybrid | Refusal::DeclinedHybrid => {
+            "give both nodes the policy prefer-hybrid, or lift the rule"
+        }
+        Refusal::OtherProtocol => {
+            "connect by TCP, WebSocket or a relay. Both sides need the rule and the guard, or the \
+             one without picks QUIC"
+        }
+        Refusal::UnknownSecurity => {
+            "put Config::guard round the whole transport. Both sides need the rule, or the one \
+             without picks QUIC"
+        }
+        Refusal::NoKey => "start the peer with its ML-DSA key. If it has one, this is an impostor",
+        Refusal::OtherKey(_) => {
+            "if the key was changed on purpose, pin the new one. If not, this is an impostor"
+        }
+        Refusal::BadSignature => "treat the peer as an impostor, or as a faulty implementation",
+        Refusal::Denied => "if the peer should get in, give it another rule",
     }
 }
 

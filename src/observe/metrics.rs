@@ -11,7 +11,7 @@ use prometheus_client::{
     registry::{Registry, Unit},
 };
 
-use super::{HandshakeEvent, Outcome};
+use super::{Action, HandshakeEvent, Outcome};
 use crate::{error::Error, protocol::Protocol, security::Security};
 
 /// No label comes from a peer, so the number of series is fixed.
@@ -43,12 +43,17 @@ const OUTCOMES: [&str; 8] = [
 /// |---|---|
 /// | `libp2p_noise_hfs_connections`, those that are open | `protocol`, `pinned` |
 /// | `libp2p_noise_hfs_handshakes_total` | `role`, `protocol`, `outcome` |
+/// | `libp2p_noise_hfs_refusals_total`, by a rule, wherever it was checked | `action` |
 /// | `libp2p_noise_hfs_handshake_duration_seconds`, of those that succeeded | `role`, `protocol` |
 ///
 /// `role` is `dialer` or `listener`, `protocol` is `hybrid` or `classical`, and `pinned` is `true`
 /// or `false`, as [`Security::is_pinned`] says. `outcome` is `established`, `downgrade_accepted`,
-/// `downgrade_refused`, `rule_refused`, `unsupported`, `closed`, `failed` or `abandoned`. Every
-/// series exists from the start, so an alert sees the first increase.
+/// `downgrade_refused`, `rule_refused`, `unsupported`, `closed`, `failed` or `abandoned`.
+///
+/// A [guard](crate::Config::guard) counts its connections over QUIC, TLS and the like as
+/// `protocol="other"`. `action` is `refused`, `closed` after a change of the rules, or `skipped`
+/// for an address that was not dialed. Every series exists from the start, so an alert sees the
+/// first increase.
 ///
 /// Clones share their series: make one `Metrics` per registry and give it to every `Config`.
 ///
@@ -66,6 +71,7 @@ pub struct Metrics {
     connections: Family<Labels<2>, Gauge>,
     handshakes: Family<Labels<3>, Counter>,
     durations: Family<Labels<2>, Histogram>,
+    refusals: Family<Labels<1>, Counter>,
 }
 
 impl Metrics {
@@ -74,6 +80,7 @@ impl Metrics {
         let metrics = Self {
             connections: Family::default(),
             handshakes: Family::default(),
+            refusals: Family::default(),
             // 0.5 ms to 16 s: from loopback to beyond libp2p's default timeout.
             durations: Family::new_with_constructor(|| {
                 Histogram::new(exponential_buckets(0.0005, 2.0, 16))
@@ -87,20 +94,29 @@ impl Metrics {
                 }
             }
         }
-        metrics.gauge(Protocol::Classical, false);
-        metrics.gauge(Protocol::Hybrid, false);
-        metrics.gauge(Protocol::Hybrid, true);
+        metrics.gauge(None, false);
+        metrics.gauge(Some(Protocol::Classical), false);
+        metrics.gauge(Some(Protocol::Hybrid), false);
+        metrics.gauge(Some(Protocol::Hybrid), true);
+        for action in [Action::Skipped, Action::Refused, Action::Closed] {
+            metrics.refusals(action);
+        }
 
         let registry = registry.sub_registry_with_prefix("libp2p_noise_hfs");
         registry.register(
             "connections",
-            "Noise connections that are open",
+            "Connections that are open",
             metrics.connections.clone(),
         );
         registry.register(
             "handshakes",
             "Noise handshakes that ended, by outcome",
             metrics.handshakes.clone(),
+        );
+        registry.register(
+            "refusals",
+            "Connections that a rule kept from being dialed, refused or closed",
+            metrics.refusals.clone(),
         );
         registry.register_with_unit(
             "handshake_duration",
@@ -111,7 +127,7 @@ impl Metrics {
         metrics
     }
 
-    pub(crate) fn record(&self, event: &HandshakeEvent<'_>) {
+    pub(super) fn record(&self, event: &HandshakeEvent<'_>) {
         let outcome = match event.outcome() {
             Outcome::Established => ESTABLISHED,
             Outcome::Downgraded(_) => DOWNGRADE_ACCEPTED,
@@ -130,16 +146,31 @@ impl Metrics {
     }
 
     /// Counts a connection until the result is dropped.
-    pub(crate) fn count_open(&self, security: Security) -> OpenConnection {
-        let gauge = self.gauge(security.protocol(), security.is_pinned());
+    pub(super) fn count_open(&self, security: Option<Security>) -> OpenConnection {
+        let is_pinned = security.is_some_and(|security| security.is_pinned());
+        let gauge = self.gauge(security.map(|security| security.protocol()), is_pinned);
         gauge.inc();
         OpenConnection(gauge)
     }
 
-    fn gauge(&self, protocol: Protocol, is_pinned: bool) -> Gauge {
+    pub(super) fn count_refusal(&self, action: Action) {
+        self.refusals(action).inc();
+    }
+
+    fn gauge(&self, protocol: Option<Protocol>, is_pinned: bool) -> Gauge {
+        let protocol = protocol.map_or("other", Protocol::label);
         let pinned = if is_pinned { "true" } else { "false" };
         self.connections
-            .get_or_create_owned(&[("protocol", protocol.label()), ("pinned", pinned)])
+            .get_or_create_owned(&[("protocol", protocol), ("pinned", pinned)])
+    }
+
+    fn refusals(&self, action: Action) -> Counter {
+        let action = match action {
+            Action::Skipped => "skipped",
+            Action::Refused => "refused",
+            Action::Closed => "closed",
+        };
+        self.refusals.get_or_create_owned(&[("action", action)])
     }
 
     fn counter(&self, role: Endpoint, protocol: Protocol, outcome: &'static str) -> Counter {
@@ -153,7 +184,7 @@ impl Metrics {
     }
 }
 
-pub(crate) struct OpenConnection(Gauge);
+pub(super) struct OpenConnection(Gauge);
 
 impl Drop for OpenConnection {
     fn drop(&mut self) {

@@ -8,16 +8,22 @@ use std::{
 use libp2p_identity::PeerId;
 use web_time::Instant;
 
-use super::{HandshakeEvent, Outcome, log::Log};
+use super::{
+    Action, HandshakeEvent, Outcome,
+    log::Log,
+    scope::{self, Record},
+};
 use crate::{error::Error, protocol::Negotiated, security::Security};
 
 pub(crate) type Observer = Arc<dyn Fn(&HandshakeEvent<'_>) + Send + Sync>;
 
-/// Everyone who hears of a node's handshakes.
+/// Everyone who hears of a node's handshakes, connections and refusals.
 #[derive(Clone, Default)]
 pub(crate) struct Audience {
     log: Arc<Log>,
     observers: Arc<[Observer]>,
+    #[cfg(feature = "metrics")]
+    metrics: Arc<[super::Metrics]>,
 }
 
 impl Audience {
@@ -25,8 +31,43 @@ impl Audience {
         self.observers = self.observers.iter().cloned().chain([observer]).collect();
     }
 
+    #[cfg(feature = "metrics")]
+    pub(crate) fn add_metrics(&mut self, metrics: super::Metrics) {
+        self.metrics = self.metrics.iter().cloned().chain([metrics]).collect();
+    }
+
+    /// Counts a new connection until its record is dropped, and shows it to a guard round it.
+    pub(crate) fn open(&self, peer: PeerId, security: Option<Security>) -> Arc<Record> {
+        let record = Arc::new(Record {
+            peer,
+            security,
+            #[cfg(feature = "metrics")]
+            _counted: Vec::from_iter(self.metrics.iter().map(|it| it.count_open(security))),
+        });
+        scope::leave(&record);
+        record
+    }
+
+    /// Every `Error::Refused` comes through here once, wherever it was decided.
+    pub(crate) fn refusal(&self, action: Action, error: &Error, address: Option<String>) {
+        self.log.refusal(action, error, address);
+        #[cfg(feature = "metrics")]
+        self.metrics.iter().for_each(|it| it.count_refusal(action));
+    }
+
+    pub(crate) fn lockout(&self) {
+        self.log.lockout();
+    }
+
     fn tell(&self, event: &HandshakeEvent<'_>) {
-        self.log.event(event);
+        match event.outcome {
+            Outcome::Failed(error @ Error::Refused { .. }) => {
+                self.refusal(Action::Refused, error, scope::address());
+            }
+            _ => self.log.event(event),
+        }
+        #[cfg(feature = "metrics")]
+        self.metrics.iter().for_each(|it| it.record(event));
         for observer in self.observers.iter() {
             // A panic would take the connection's task with it, which libp2p never notices.
             if catch_unwind(AssertUnwindSafe(|| observer(event))).is_err() {
@@ -86,7 +127,7 @@ impl Report {
     }
 
     /// Reports nothing, because another attempt takes this one's place.
-    #[cfg(feature = "swarm")]
+    #[cfg(any(feature = "swarm", feature = "swarm-0_56"))]
     pub(crate) fn withdraw(mut self) {
         self.reported = true;
     }

@@ -21,27 +21,46 @@ fn verifies(key: &PublicKey, message: &[u8], signature: &[u8]) -> bool {
     }
 }
 
+type Sign = dyn Fn(&[u8]) -> Result<Vec<u8>, String> + Send + Sync;
+
+/// This node's identity key, from whichever version of libp2p.
+pub(crate) struct Signer {
+    pub(crate) public: PublicKey,
+    pub(crate) sign: Box<Sign>,
+}
+
+impl From<&Keypair> for Signer {
+    fn from(keypair: &Keypair) -> Self {
+        let keypair = keypair.clone();
+        Self {
+            public: keypair.public(),
+            sign: Box::new(move |message| keypair.sign(message).map_err(|e| e.to_string())),
+        }
+    }
+}
+
 pub(crate) struct LocalIdentity {
-    keypair: Keypair,
+    signer: Signer,
     pub(super) encoded_key: Vec<u8>,
     pub(super) static_key_signature: Vec<u8>,
     budget: Option<SigningBudget>,
 }
 
 impl LocalIdentity {
-    pub(crate) fn new(keypair: &Keypair, static_key: &DhPublicKey) -> Result<Self, Error> {
+    pub(crate) fn new(signer: impl Into<Signer>, static_key: &DhPublicKey) -> Result<Self, Error> {
+        let signer = signer.into();
         let mut identity = Self {
-            keypair: keypair.clone(),
-            encoded_key: keypair.public().encode_protobuf(),
+            encoded_key: signer.public.encode_protobuf(),
             static_key_signature: Vec::new(),
-            budget: (keypair.key_type() == KeyType::RSA).then(SigningBudget::default),
+            budget: (signer.public.key_type() == KeyType::RSA).then(SigningBudget::default),
+            signer,
         };
         identity.static_key_signature = identity.sign(&signed_bytes(static_key))?;
         Ok(identity)
     }
 
     pub(crate) fn peer_id(&self) -> PeerId {
-        self.keypair.public().to_peer_id()
+        self.signer.public.to_peer_id()
     }
 
     /// Whether to make a signature that a peer has asked for without proving anything.
@@ -50,7 +69,7 @@ impl LocalIdentity {
     }
 
     pub(crate) fn sign(&self, message: &[u8]) -> Result<Vec<u8>, Error> {
-        let signature = self.keypair.sign(message);
+        let signature = (self.signer.sign)(message);
         signature.map_err(Error::local("sign with its identity key"))
     }
 }

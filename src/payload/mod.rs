@@ -24,7 +24,7 @@ use libp2p_core::Endpoint;
 use prost::Message;
 
 pub(crate) use self::{
-    identity::{LocalIdentity, VerifiedPeer},
+    identity::{LocalIdentity, Signer, VerifiedPeer},
     protobuf::{Extensions, Payload},
     rsa::SigningBudget,
     signature_cache::SignatureCache,

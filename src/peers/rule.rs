@@ -45,6 +45,18 @@ impl Rule {
         Ok(security)
     }
 
+    /// `security` is `None` for a connection that QUIC, TLS or the like secures.
+    pub(crate) fn admit_any_protocol(
+        &self,
+        peer: PeerId,
+        security: Option<Security>,
+    ) -> Result<(), Error> {
+        match security {
+            Some(security) => self.admit(peer, security).map(drop),
+            None => self.admit_without_security(peer, Refusal::OtherProtocol),
+        }
+    }
+
     /// For a connection that has shown no `Security`, which lacks it for this `reason`.
     pub(crate) fn admit_without_security(
         &self,

@@ -219,7 +219,7 @@ fn a_mid_sized_frame_takes_one_read() {
 
 #[test]
 fn hints_about_100_000_fresh_identities_take_under_1_mib() {
-    let mut hints = crate::peers::hints::Hints::default();
+    let mut hints = crate::hints::Hints::default();
     let heap = allocation_counter::measure(|| {
         for _ in 0..100_000 {
             hints.learn(&libp2p_identity::PeerId::random(), "/noise", false);

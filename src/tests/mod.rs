@@ -16,8 +16,6 @@ mod key;
 #[cfg(not(portable_tests))]
 mod known_peers;
 #[cfg(not(portable_tests))]
-mod labels;
-#[cfg(not(portable_tests))]
 mod memory;
 #[cfg(not(portable_tests))]
 mod noise;

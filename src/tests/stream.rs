@@ -360,6 +360,7 @@ fn a_stream_that_has_used_its_nonces_fails() {
         session,
         Security::new(Protocol::Hybrid),
         &peer,
+        &Default::default(),
     );
 
     send(&mut io, b"last").unwrap();

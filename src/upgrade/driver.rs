@@ -54,7 +54,7 @@ pub(crate) struct Secured<T> {
     pub(crate) peer: PeerId,
     pub(crate) output: Output<T>,
     /// The place in `Terms::muxers` of the muxer that the handshake agreed on.
-    #[cfg_attr(not(feature = "swarm"), expect(dead_code))]
+    #[cfg_attr(not(any(feature = "swarm", feature = "swarm-0_56")), expect(dead_code))]
     pub(crate) muxer: Option<usize>,
 }
 
@@ -85,7 +85,7 @@ impl Handshake {
     }
 
     /// Reports nothing, because another attempt takes this one's place.
-    #[cfg(feature = "swarm")]
+    #[cfg(any(feature = "swarm", feature = "swarm-0_56"))]
     pub(crate) fn withdraw(self) {
         self.report.withdraw();
     }
@@ -252,7 +252,6 @@ impl Handshake {
         Ok(extensions)
     }
 
-    #[cfg_attr(not(feature = "metrics"), expect(unused_mut))]
     fn open<T>(
         &self,
         framed: Framed<T>,
@@ -264,14 +263,7 @@ impl Handshake {
             security,
             muxer,
         } = accepted;
-        let mut output = Output::new(framed, session, security, &peer);
-        #[cfg(feature = "metrics")]
-        output.keep(Vec::from_iter(
-            self.settings
-                .metrics
-                .iter()
-                .map(|metrics| metrics.count_open(security)),
-        ));
+        let output = Output::new(framed, session, security, &peer, &self.settings.audience);
         Secured {
             peer: peer.id(),
             output,
@@ -287,14 +279,24 @@ fn explain(error: Error, Negotiated { role, protocol, .. }: Negotiated) -> Error
     let Error::Io(cause) = &error else {
         return error;
     };
-    // Under `V1Lazy` the handshake starts before the listener has answered the proposal, so its
-    // refusal arrives as an error of the first read.
-    let negotiation = cause.get_ref().and_then(|inner| inner.downcast_ref());
-    match (negotiation, cause.kind()) {
-        (Some(NegotiationError::Failed), _) => Error::Unsupported { protocol },
-        (_, UnexpectedEof | ConnectionReset | ConnectionAborted | BrokenPipe | WriteZero) => {
+    match cause.kind() {
+        _ if is_declined(cause) => Error::Unsupported { protocol },
+        UnexpectedEof | ConnectionReset | ConnectionAborted | BrokenPipe | WriteZero => {
             Error::Closed { protocol, role }
         }
         _ => error,
     }
+}
+
+/// Under `V1Lazy` the handshake starts before the listener has answered the proposal, so its
+/// refusal arrives as an error of the first read.
+fn is_declined(error: &io::Error) -> bool {
+    let Some(cause) = error.get_ref() else {
+        return false;
+    };
+    #[cfg(feature = "libp2p-0_56")]
+    if let Some(libp2p_core_0_43::upgrade::NegotiationError::Failed) = cause.downcast_ref() {
+        return true;
+    }
+    matches!(cause.downcast_ref(), Some(NegotiationError::Failed))
 }

@@ -11,7 +11,7 @@ use libp2p_core::{
 };
 use libp2p_identity::PeerId;
 
-#[cfg(feature = "swarm")]
+#[cfg(any(feature = "swarm", feature = "swarm-0_56"))]
 pub(crate) use self::driver::Secured;
 pub(crate) use self::driver::{Handshake, Terms};
 use crate::{

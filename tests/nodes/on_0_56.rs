@@ -1,1 +1,30 @@
+//! The same tests on libp2p 0.56, and what only that version needs.
 
+extern crate libp2p_0_56 as libp2p;
+
+mod beside;
+#[path = "../../examples/node/stack.rs"]
+mod example;
+mod fleet;
+mod guard;
+mod reports;
+mod seeded;
+mod support;
+mod two_registries;
+mod unguarded;
+
+use libp2p_noise_hfs::v0_56::{Behaviour, Config, Event};
+
+fn edit(
+    config: Config,
+    change: impl FnOnce(libp2p_noise_hfs::Config) -> libp2p_noise_hfs::Config,
+) -> Config {
+    config.map(change)
+}
+
+fn name_server(port: u16) -> libp2p::dns::ResolverConfig {
+    use hickory_resolver_0_25::config::NameServerConfigGroup;
+
+    let servers = NameServerConfigGroup::from_ips_clear(&[[127, 0, 0, 1].into()], port, true);
+    libp2p::dns::ResolverConfig::from_parts(None, vec![], servers)
+}

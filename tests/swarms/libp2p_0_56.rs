@@ -25,7 +25,11 @@ fn old_swarm(identity: Keypair, policy: Policy) -> Swarm<ping::Behaviour> {
 
 #[tokio::test]
 async fn the_two_versions_ping_each_other_in_both_roles() {
+    let rsa = rsa::KeyPair::generate(rsa::KeySize::Rsa2048).unwrap();
+    let rsa = Keypair::rsa_from_pkcs8(&mut rsa.as_der().unwrap().as_ref().to_vec()).unwrap();
     let cases = [
+        (rsa.clone(), Policy::PreferHybrid, HYBRID),
+        (rsa, Policy::ClassicalOnly, CLASSICAL),
         (Keypair::generate_ed25519(), Policy::PreferHybrid, HYBRID),
         (Keypair::generate_secp256k1(), Policy::RequireHybrid, HYBRID),
         (Keypair::generate_ecdsa(), Policy::ClassicalOnly, CLASSICAL),
@@ -62,15 +66,4 @@ async fn the_two_versions_ping_each_other_in_both_roles() {
             assert_eq!(new.handshakes.ids(), [id]);
         }
     }
-}
-
-#[test]
-fn an_rsa_identity_gets_an_error_that_says_it_cannot_be_carried_across() {
-    let key = rsa::KeyPair::generate(rsa::KeySize::Rsa2048).unwrap();
-    let identity = Keypair::rsa_from_pkcs8(&mut key.as_der().unwrap().as_ref().to_vec()).unwrap();
-    let error = Config::hybrid_only(&identity).unwrap_err().to_string();
-    assert!(
-        error.contains("could not carry its identity key across") && error.contains("RSA"),
-        "{error}"
-    );
 }

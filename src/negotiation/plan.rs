@@ -3,15 +3,15 @@
 use crate::{peers::Rule, protocol::CLASSICAL_ID};
 
 #[derive(Debug, PartialEq)]
-pub(super) struct Plan {
+pub(crate) struct Plan {
     /// Most preferred first. No hint changes them, and so none changes the outcome.
-    pub(super) ids: Vec<&'static str>,
+    pub(crate) ids: Vec<&'static str>,
     /// The place of the id whose message A goes in the first flight, after all proposals up to it.
-    pub(super) guess: Option<usize>,
+    pub(crate) guess: Option<usize>,
 }
 
 impl Plan {
-    pub(super) fn new(
+    pub(crate) fn new(
         mut ids: Vec<&'static str>,
         rule: &Rule,
         mut likely_id: Option<&'static str>,

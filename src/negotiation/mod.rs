@@ -1,10 +1,13 @@
 //! Agrees on an id and runs its handshake, in as few round trips as the plan allows.
 
+mod plan;
+
 use std::{io, sync::Arc};
 
 use futures::{AsyncRead, AsyncWrite};
 use libp2p_core::Endpoint;
 
+pub(crate) use self::plan::Plan;
 use crate::{
     crypto::{SelectedBackend, SystemEntropy},
     error::{Error, Refusal},
@@ -21,17 +24,17 @@ use crate::{
 const MAX_PROPOSALS: usize = 64;
 
 /// The id that ran, and the connection.
-pub(super) type Agreed<T> = (&'static str, Secured<T>);
+pub(crate) type Agreed<T> = (&'static str, Secured<T>);
 
-pub(super) struct Negotiation {
-    pub(super) settings: Arc<Settings>,
-    pub(super) terms: Terms,
+pub(crate) struct Negotiation {
+    pub(crate) settings: Arc<Settings>,
+    pub(crate) terms: Terms,
 }
 
 impl Negotiation {
     /// Sends the proposals up to `place` and that id's message A in one flight. `None` if the
     /// guess was wrong, which has used the connection up.
-    pub(super) async fn guess<T: AsyncRead + AsyncWrite + Unpin>(
+    pub(crate) async fn guess<T: AsyncRead + AsyncWrite + Unpin>(
         &self,
         mut socket: T,
         place: usize,
@@ -56,7 +59,7 @@ impl Negotiation {
     }
 
     /// Proposes one id at a time. Only a last `/noise` comes with its message A.
-    pub(super) async fn ask<T: AsyncRead + AsyncWrite + Unpin>(
+    pub(crate) async fn ask<T: AsyncRead + AsyncWrite + Unpin>(
         &self,
         mut socket: T,
     ) -> Result<Agreed<T>, Error> {
@@ -87,7 +90,7 @@ impl Negotiation {
         Err(Error::NotOffered { id: CLASSICAL_ID })
     }
 
-    pub(super) async fn answer<T: AsyncRead + AsyncWrite + Unpin>(
+    pub(crate) async fn answer<T: AsyncRead + AsyncWrite + Unpin>(
         &self,
         mut socket: T,
     ) -> Result<Agreed<T>, Error> {

@@ -8,36 +8,33 @@ use std::{
     task::{Context, Poll},
 };
 
-use futures::{
-    AsyncRead, AsyncWrite, FutureExt,
-    future::{BoxFuture, Either},
-};
-use libp2p_core::{
-    ConnectedPoint, Endpoint, Multiaddr, Negotiated, StreamMuxer, Transport,
-    multiaddr::Protocol,
-    muxing::StreamMuxerBox,
-    transport::{Boxed, DialOpts, ListenerId, PortUse, TransportError, TransportEvent},
-    upgrade::{InboundConnectionUpgrade, OutboundConnectionUpgrade},
-};
-use libp2p_identity::PeerId;
+use futures::{AsyncRead, AsyncWrite, FutureExt, future::BoxFuture};
 
 use super::{
-    muxing::Muxing,
-    negotiation::{Agreed, Negotiation},
-    plan::Plan,
+    Config,
+    guard::{Guard, map_event, peer_in},
+    libp2p::{
+        PeerId, carry, carry_back,
+        core::{
+            ConnectedPoint, Endpoint, Multiaddr, StreamMuxer, Transport,
+            muxing::StreamMuxerBox,
+            transport::{Boxed, DialOpts, ListenerId, PortUse, TransportError, TransportEvent},
+            upgrade::{InboundConnectionUpgrade, OutboundConnectionUpgrade},
+        },
+    },
+    muxing::{MuxerSocket, Muxing},
 };
 use crate::{
-    config::Config,
     error::Error,
-    peers::{Rule, labels::Finished},
+    negotiation::{Agreed, Negotiation, Plan},
+    peers::Rule,
     settings::Settings,
-    stream::Output,
     upgrade::Terms,
 };
 
 impl Config {
     /// Secures the connections of the byte transport `inner`, and puts `muxer` on them. Needs the
-    /// feature `swarm`.
+    /// feature `swarm`, or on libp2p 0.56 `swarm-0_56`.
     ///
     /// Unlike an upgrade, a transport sees whom it dials:
     ///
@@ -53,8 +50,8 @@ impl Config {
     /// [inside](io::Error::get_ref).
     ///
     /// ```
+    #[doc = super::imports!()]
     /// use libp2p::{SwarmBuilder, identity::Keypair, tcp, yamux};
-    /// use libp2p_noise_hfs::Config;
     ///
     /// let identity = Keypair::generate_ed25519();
     /// let config = Config::new(&identity)?;
@@ -82,16 +79,13 @@ impl Config {
         E: StdError + Send + Sync + 'static,
     {
         let secure = SecureTransport {
-            settings: self.settings.clone(),
+            settings: self.settings().clone(),
             inner: Arc::new(Mutex::new(inner)),
             muxing: Arc::new(Muxing::new(muxer)),
         };
-        secure.boxed()
+        Guard::new(self.settings(), secure).boxed()
     }
 }
-
-/// What a muxer runs on, after it was agreed inside the handshake or negotiated.
-pub(super) type MuxerSocket<S> = Either<Output<S>, Negotiated<Output<S>>>;
 
 type Connection = (PeerId, StreamMuxerBox);
 
@@ -121,7 +115,11 @@ where
         self.inner.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn negotiation(&self, ids: Vec<&'static str>, peer: Option<PeerId>) -> Negotiation {
+    fn negotiation(
+        &self,
+        ids: Vec<&'static str>,
+        peer: Option<libp2p_identity::PeerId>,
+    ) -> Negotiation {
         let (settings, muxers) = (self.settings.clone(), self.muxing.ids.clone());
         Negotiation {
             settings,
@@ -136,10 +134,7 @@ where
         options: DialOpts,
     ) -> Result<Connection, Error> {
         let socket = dial.await.map_err(io::Error::other)?;
-        let peer = match address.iter().last() {
-            Some(Protocol::P2p(peer)) => Some(peer),
-            _ => None,
-        };
+        let peer = peer_in(&address).map(carry);
         let point = ConnectedPoint::Dialer {
             address,
             role_override: options.role,
@@ -169,7 +164,7 @@ where
     async fn propose(
         &self,
         socket: T::Output,
-        peer: Option<PeerId>,
+        peer: Option<libp2p_identity::PeerId>,
         point: &ConnectedPoint,
     ) -> Result<Agreed<T::Output>, Error> {
         let rule = peer.map_or(Rule::Any, |peer| self.settings.known_peers.rule(&peer));
@@ -215,16 +210,10 @@ where
         role: Endpoint,
         point: ConnectedPoint,
     ) -> Result<Connection, Error> {
-        let (peer, security) = (secured.peer, secured.output.security());
+        let peer = secured.peer;
         self.settings.hints().learn(&peer, id, point.is_relayed());
         let muxer = (self.muxing.apply)(secured, role).await?;
-        // Only now, so that a connection which stalls before this lends its label to no other.
-        self.settings.labels().add(Finished {
-            peer,
-            point,
-            security,
-        });
-        Ok((peer, muxer))
+        Ok((carry_back(peer), muxer))
     }
 }
 
@@ -245,7 +234,7 @@ where
     ) -> Result<(), TransportError<Error>> {
         self.inner()
             .listen_on(id, address)
-            .map_err(|error| error.map(socket_error))
+            .map_err(|error| error.map(Error::of_transport))
     }
 
     fn remove_listener(&mut self, id: ListenerId) -> bool {
@@ -258,7 +247,7 @@ where
         options: DialOpts,
     ) -> Result<Self::Dial, TransportError<Error>> {
         let dial = self.inner().dial(address.clone(), options);
-        let dial = dial.map_err(|error| error.map(socket_error))?;
+        let dial = dial.map_err(|error| error.map(Error::of_transport))?;
         Ok(self.clone().outbound(dial, address, options).boxed())
     }
 
@@ -267,30 +256,8 @@ where
         cx: &mut Context<'_>,
     ) -> Poll<TransportEvent<Self::ListenerUpgrade, Error>> {
         let event = std::task::ready!(Pin::new(&mut *self.inner()).poll(cx));
-        Poll::Ready(match event.map_err(socket_error) {
-            TransportEvent::Incoming {
-                listener_id,
-                upgrade,
-                local_addr,
-                send_back_addr,
-            } => {
-                let point = ConnectedPoint::Listener {
-                    local_addr: local_addr.clone(),
-                    send_back_addr: send_back_addr.clone(),
-                };
-                let upgrade = (*self).clone().inbound(upgrade, point).boxed();
-                TransportEvent::Incoming {
-                    listener_id,
-                    upgrade,
-                    local_addr,
-                    send_back_addr,
-                }
-            }
-            other => other.map_upgrade(|_| unreachable!("only `Incoming` has an upgrade")),
-        })
+        Poll::Ready(map_event(event, |upgrade, point| {
+            (*self).clone().inbound(upgrade, point).boxed()
+        }))
     }
-}
-
-fn socket_error(cause: impl StdError + Send + Sync + 'static) -> Error {
-    Error::Io(io::Error::other(cause))
 }

@@ -10,15 +10,19 @@ use futures::{
     AsyncRead, AsyncWrite, FutureExt,
     future::{BoxFuture, Either},
 };
-use libp2p_core::{
-    Endpoint, StreamMuxer,
-    muxing::StreamMuxerBox,
-    upgrade::{InboundConnectionUpgrade, OutboundConnectionUpgrade},
-};
-use multistream_select::{NegotiationError, Version, dialer_select_proto, listener_select_proto};
 
-use super::transport::MuxerSocket;
-use crate::{error::Error, upgrade::Secured};
+use super::libp2p::{
+    core::{
+        Endpoint, Negotiated, StreamMuxer,
+        muxing::StreamMuxerBox,
+        upgrade::{InboundConnectionUpgrade, OutboundConnectionUpgrade},
+    },
+    multistream_select::{NegotiationError, Version, dialer_select_proto, listener_select_proto},
+};
+use crate::{error::Error, stream::Output, upgrade::Secured};
+
+/// What a muxer runs on, after it was agreed inside the handshake or negotiated.
+pub(super) type MuxerSocket<S> = Either<Output<S>, Negotiated<Output<S>>>;
 
 type Applying = BoxFuture<'static, Result<StreamMuxerBox, Error>>;
 

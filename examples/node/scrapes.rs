@@ -1,0 +1,44 @@
+//! The least HTTP that Prometheus needs. A real node would use its own web server.
+
+use std::{io, sync::Arc, time::Duration};
+
+use libp2p::metrics::Registry;
+use tokio::{
+    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
+    net::{TcpListener, TcpStream},
+    time::{sleep, timeout},
+};
+
+const MAX_REQUEST_LEN: u64 = 8192;
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// Answers every request with the metrics.
+pub async fn serve(listener: TcpListener, registry: Registry) {
+    let registry = Arc::new(registry);
+    loop {
+        match listener.accept().await {
+            Ok((socket, _)) => drop(tokio::spawn(timeout(
+                PATIENCE,
+                answer(socket, registry.clone()),
+            ))),
+            // As when the process is out of files.
+            Err(_) => sleep(Duration::from_secs(1)).await,
+        }
+    }
+}
+
+async fn answer(mut socket: TcpStream, registry: Arc<Registry>) -> io::Result<()> {
+    let mut request = BufReader::new((&mut socket).take(MAX_REQUEST_LEN)).lines();
+    while (request.next_line().await?).is_some_and(|line| !line.is_empty()) {}
+
+    let mut body = String::new();
+    prometheus_client::encoding::text::encode(&mut body, &registry).map_err(io::Error::other)?;
+    let response = format!(
+        "HTTP/1.1 200 OK\r\n\
+         Content-Type: application/openmetrics-text; version=1.0.0; charset=utf-8\r\n\
+         Content-Length: {}\r\n\
+         Connection: close\r\n\r\n{body}",
+        body.len()
+    );
+    socket.write_all(response.as_bytes()).await
+}

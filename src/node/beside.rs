@@ -1,0 +1,147 @@
+//! This crate's protocols and another one, as one security upgrade.
+
+use std::{error::Error as StdError, io};
+
+use futures::{
+    AsyncRead, AsyncWrite, FutureExt, TryFutureExt,
+    future::{BoxFuture, Either},
+};
+
+use super::{
+    Config,
+    libp2p::{
+        PeerId, carry,
+        core::upgrade::{InboundConnectionUpgrade, OutboundConnectionUpgrade, UpgradeInfo},
+    },
+};
+use crate::{
+    error::Error,
+    observe::{Action, scope},
+    protocol::CLASSICAL_ID,
+    stream::Output,
+};
+
+/// The security upgrade that [`Config::beside`] makes.
+#[derive(Clone, Debug)]
+pub struct Beside<U> {
+    config: Config,
+    other: U,
+}
+
+impl Config {
+    /// One security upgrade that offers the hybrid protocol, then `other`, then `/noise`. `other`
+    /// is in practice TLS, which a peer without hybrid then gets in place of `/noise`.
+    ///
+    /// Under any [`Policy`](crate::Policy), `other` stands just before `/noise`, or last if that
+    /// is not offered. A forced `/noise` is still refused as a downgrade. A connection over `other`
+    /// meets only [`Rule::Any`](crate::Rule::Any), and no observer hears of it.
+    ///
+    /// ```
+    #[doc = super::imports!()]
+    /// use libp2p::{SwarmBuilder, identity::Keypair, ping, tcp, tls, yamux};
+    ///
+    /// let identity = Keypair::generate_ed25519();
+    /// let tls = tls::Config::new(&identity)?;
+    /// let swarm = SwarmBuilder::with_existing_identity(identity)
+    ///     .with_tokio()
+    ///     .with_tcp(
+    ///         tcp::Config::default(),
+    ///         |identity: &_| Config::new(identity).map(|config| config.beside(tls)),
+    ///         yamux::Config::default,
+    ///     )?
+    ///     .with_behaviour(|_| ping::Behaviour::default())?
+    ///     .build();
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[must_use]
+    pub fn beside<U: UpgradeInfo>(self, other: U) -> Beside<U> {
+        Beside {
+            config: self,
+            other,
+        }
+    }
+}
+
+impl<U: UpgradeInfo> UpgradeInfo for Beside<U> {
+    type Info = String;
+    type InfoIter = std::vec::IntoIter<String>;
+
+    fn protocol_info(&self) -> Self::InfoIter {
+        let mut ids = Vec::from_iter(self.config.protocol_info().map(String::from));
+        let others = self.other.protocol_info().into_iter();
+        let mut others = Vec::from_iter(others.map(|id| id.as_ref().to_owned()));
+        others.retain(|id| !ids.contains(id));
+        let place = ids.iter().position(|id| id == CLASSICAL_ID);
+        let place = place.unwrap_or(ids.len());
+        ids.splice(place..place, others);
+        ids.into_iter()
+    }
+}
+
+type Upgraded<S> = Result<(PeerId, S), Error>;
+
+impl<U: UpgradeInfo> Beside<U> {
+    /// Runs `ours` or `theirs`, whichever has `id`.
+    fn run<T, A, B, S, E>(
+        self,
+        socket: T,
+        id: &str,
+        ours: fn(Config, T, &'static str) -> A,
+        theirs: fn(U, T, U::Info) -> B,
+    ) -> BoxFuture<'static, Upgraded<Either<Output<T>, S>>>
+    where
+        A: Future<Output = Upgraded<Output<T>>> + Send + 'static,
+        B: Future<Output = Result<(PeerId, S), E>> + Send + 'static,
+        E: StdError + Send + Sync + 'static,
+    {
+        if let Some(id) = self.config.protocol_info().find(|own| *own == id) {
+            let upgrade = ours(self.config, socket, id);
+            return (upgrade.map_ok(|(peer, output)| (peer, Either::Left(output)))).boxed();
+        }
+        let info = (self.other.protocol_info().into_iter()).find(|info| info.as_ref() == id);
+        let upgrade = info
+            .map(|info| theirs(self.other, socket, info))
+            .ok_or_else(|| io::Error::other(format!("the protocol id {id:?} is not offered")));
+        let settings = self.config.settings().clone();
+        async move {
+            let (peer, output) = upgrade?.await.map_err(Error::of_transport)?;
+            let rule = settings.known_peers.rule(&carry(peer));
+            rule.admit_any_protocol(carry(peer), None)
+                .inspect_err(|error| {
+                    (settings.audience).refusal(Action::Refused, error, scope::address());
+                })?;
+            Ok((peer, Either::Right(output)))
+        }
+        .boxed()
+    }
+}
+
+impl<T, U, S> InboundConnectionUpgrade<T> for Beside<U>
+where
+    T: AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    U: InboundConnectionUpgrade<T, Output = (PeerId, S), Future: Send + 'static>,
+    U::Error: StdError + Send + Sync + 'static,
+{
+    type Output = (PeerId, Either<Output<T>, S>);
+    type Error = Error;
+    type Future = BoxFuture<'static, Result<Self::Output, Error>>;
+
+    fn upgrade_inbound(self, socket: T, id: String) -> Self::Future {
+        self.run(socket, &id, Config::upgrade_inbound, U::upgrade_inbound)
+    }
+}
+
+impl<T, U, S> OutboundConnectionUpgrade<T> for Beside<U>
+where
+    T: AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    U: OutboundConnectionUpgrade<T, Output = (PeerId, S), Future: Send + 'static>,
+    U::Error: StdError + Send + Sync + 'static,
+{
+    type Output = (PeerId, Either<Output<T>, S>);
+    type Error = Error;
+    type Future = BoxFuture<'static, Result<Self::Output, Error>>;
+
+    fn upgrade_outbound(self, socket: T, id: String) -> Self::Future {
+        self.run(socket, &id, Config::upgrade_outbound, U::upgrade_outbound)
+    }
+}

@@ -1,0 +1,319 @@
+//! What `Config::guard` refuses, and what it lets through.
+
+use std::{
+    io,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+};
+
+use libp2p::{
+    Multiaddr, Transport,
+    core::{
+        Endpoint,
+        transport::{DialOpts, PortUse, TransportError, dummy::DummyTransport},
+    },
+    websocket::tls::{self, Certificate, PrivateKey},
+};
+use libp2p_noise_hfs::{Error, Policy, Refusal, Rule};
+
+use crate::{example, support::*};
+
+const OURS: [Secure; 3] = [Secure::Transport, Secure::Upgrade, Secure::BesideTls];
+
+#[tokio::test]
+async fn a_dial_goes_on_to_tcp_and_a_peer_without_a_rule_keeps_quic() {
+    let (member, pin) = Who::pinned();
+    let layouts = [
+        Layout::ALL,
+        Layout {
+            has_dns: false,
+            ..Layout::ALL
+        }
+        .securing(Secure::Upgrade),
+        Layout {
+            guard: Guard::QuicAlone,
+            ..Layout::ALL
+        },
+        Layout {
+            guard: Guard::InsideDns,
+            ..Layout::ALL
+        }
+        .securing(Secure::BesideTls),
+    ];
+    for layout in layouts {
+        let node = Who::new().ruling(&member, &pin).start(layout.lagging(LAG));
+        let (peer, tcp) = member.serve(Secure::Upgrade, TCP).await;
+        let connection = node
+            .connect(&[&peer.listen(QUIC).await, &tcp])
+            .await
+            .unwrap();
+        assert!(
+            connection.is_pinned() && !connection.is_quic(),
+            "{layout:?}"
+        );
+        assert_eq!(peer.seen(|seen| seen.inbound.len()), 1, "QUIC was dialed");
+
+        let (_public, quic) = Who::new().serve(Secure::Upgrade, QUIC).await;
+        assert_eq!(node.connect(&[&quic]).await.unwrap().security, None);
+    }
+}
+
+#[tokio::test]
+async fn no_route_gives_a_twin_a_connection_and_every_hybrid_one_lets_the_peer_in() {
+    let ((member, pin), (_relay, circuit)) = (Who::pinned(), start_relay().await);
+    for secure in OURS {
+        let node = Who::new()
+            .ruling(&member, &pin)
+            .start(Layout::ALL.securing(secure));
+        for route in [TCP, WEBSOCKET, &circuit, QUIC] {
+            let own = node.listen(route).await;
+            let mut twins = vec![(Secure::Upgrade, "no ML-DSA key"), (Secure::Stock, "")];
+            if secure == Secure::BesideTls {
+                twins.push((Secure::Tls, "another protocol"));
+            }
+            if route == QUIC {
+                twins = vec![(Secure::Upgrade, "another protocol")];
+            }
+            for (its_security, cause) in twins {
+                let (twin, address) = member.twin().serve(its_security, route).await;
+                assert_refused(node.connect(&[&address]).await, cause);
+                assert_refused(node.visited_by(&twin, &own).await, cause);
+                if route != circuit {
+                    assert_refused(node.connect(&[&without_peer(&address)]).await, cause);
+                }
+            }
+            if route != QUIC {
+                let (peer, address) = member.serve(Secure::Upgrade, route).await;
+                for address in [by_name(&address), address] {
+                    assert!(node.connect(&[&address]).await.unwrap().is_pinned());
+                }
+                assert!(node.visited_by(&peer, &own).await.unwrap().is_pinned());
+                // The relay knows one node under this id at a time.
+                drop(peer);
+            }
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_dnsaddr_goes_on_past_the_records_that_the_rule_refuses() {
+    let (member, pin) = Who::pinned();
+    let (_twin, quic) = member.twin().serve(Secure::Upgrade, QUIC).await;
+    let (_twin, tls) = member.twin().serve(Secure::Tls, TCP).await;
+    let (_peer, tcp) = member.serve(Secure::Upgrade, TCP).await;
+    let node = Who::new()
+        .ruling(&member, &pin)
+        .start(Layout::ALL.securing(Secure::BesideTls));
+    let list = dnsaddr(&[&quic, &tls, &tcp]);
+    for address in [list.clone().with_p2p(member.id()).unwrap(), list] {
+        assert!(node.connect(&[&address]).await.unwrap().is_pinned());
+    }
+}
+
+#[tokio::test]
+async fn a_handshake_whose_connection_failed_lends_nothing_to_the_next_record() {
+    let (member, pin) = Who::pinned();
+    let (_twin, quic_address) = member.twin().serve(Secure::Upgrade, QUIC).await;
+    let (_peer, tcp_address) = member.serve(Secure::Upgrade, TCP).await;
+    let (who, failures) = (
+        Who::new().ruling(&member, &pin),
+        Arc::new(AtomicUsize::new(0)),
+    );
+    let node = who.start_on(|circuits| {
+        let failures = failures.clone();
+        let layout = Layout {
+            has_quic: false,
+            has_dns: false,
+            ..Layout::UNGUARDED
+        };
+        let failing = layout
+            .build(&who.identity, &who.config, circuits)
+            .and_then(move |_, _| {
+                failures.fetch_add(1, Ordering::Relaxed);
+                async { Err(io::Error::other("the connection broke")) }
+            });
+        (who.config).guard(with_dns(either(failing.boxed(), quic(&who.identity))))
+    });
+    let list = dnsaddr(&[&tcp_address, &quic_address]).with_p2p(member.id());
+    assert_refused(node.connect(&[&list.unwrap()]).await, "another protocol");
+    assert_eq!(failures.load(Ordering::Relaxed), 1);
+}
+
+#[tokio::test]
+async fn a_handshake_on_another_task_counts_as_none() {
+    let (member, pin) = Who::pinned();
+    let (_peer, address) = member.serve(Secure::Upgrade, TCP).await;
+    let who = Who::new().ruling(&member, &pin);
+    let mut inner = Secure::Upgrade.on(slow_tcp(LAG), &who.identity, &who.config);
+    let elsewhere = tokio::spawn(inner.dial(address.clone(), DIAL).unwrap());
+    let connection = Arc::new(std::sync::Mutex::new(Some(
+        elsewhere.await.unwrap().unwrap(),
+    )));
+    let handing_over = slow_tcp(LAG).map(move |_, _| connection.lock().unwrap().take().unwrap());
+    let dial = who.config.guard(handing_over).dial(address, DIAL).unwrap();
+    assert_eq!(refusal(dial.await.unwrap_err()), Refusal::OtherProtocol);
+}
+
+const DIAL: DialOpts = DialOpts {
+    role: Endpoint::Dialer,
+    port_use: PortUse::New,
+};
+
+fn refusal(error: io::Error) -> Refusal {
+    match error.downcast::<Error>() {
+        Ok(Error::Refused { reason, .. }) => reason,
+        other => panic!("{other:?}"),
+    }
+}
+
+#[test]
+fn only_an_address_that_cannot_meet_the_rule_is_kept_from_the_transport() {
+    let (peer, relay) = (Who::new(), Who::new().id());
+    let cases = [
+        ("/ip4/127.0.0.1/udp/1/quic-v1".into(), true),
+        ("/dns4/a.test/udp/1/quic-v1/webtransport".into(), true),
+        ("/ip4/127.0.0.1/udp/1/webrtc-direct".into(), true),
+        (
+            format!("/ip4/127.0.0.1/tcp/1/p2p/{relay}/p2p-circuit/webrtc"),
+            true,
+        ),
+        (
+            format!("/ip4/127.0.0.1/udp/1/quic-v1/p2p/{relay}/p2p-circuit"),
+            false,
+        ),
+        ("/ip4/127.0.0.1/tcp/1/tls/ws".into(), false),
+        ("/dnsaddr/a.test".into(), false),
+    ];
+    for (address, secures_itself) in cases {
+        let address: Multiaddr = format!("{address}/p2p/{}", peer.id()).parse().unwrap();
+        let for_hybrid = secures_itself.then_some(Refusal::OtherProtocol);
+        for (rule, expected) in [
+            (Rule::Any, None),
+            (Rule::Hybrid, for_hybrid),
+            (Rule::Deny, Some(Refusal::Denied)),
+        ] {
+            let nothing = DummyTransport::<<Stack as Transport>::Output>::new();
+            let mut guarded = Who::new().ruling(&peer, &rule).config.guard(nothing);
+            let skipped = match guarded.dial(address.clone(), DIAL) {
+                Err(TransportError::Other(error)) => Some(refusal(error)),
+                _ => None,
+            };
+            assert_eq!(skipped, expected, "{address} {rule}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_denied_peer_is_not_dialed_and_gets_in_by_no_route() {
+    let (revoked, member) = (Who::new(), Who::new());
+    let members_only = Who::new().ruling(&member, &Rule::Any);
+    members_only.rules.set_default(Rule::Deny).unwrap();
+    for who in [members_only, Who::new().ruling(&revoked, &Rule::Deny)] {
+        for (layout, secure) in [
+            (Layout::ALL, Secure::Upgrade),
+            (Layout::UNGUARDED, Secure::Stock),
+        ] {
+            let node = who.start(layout);
+            for route in [TCP, QUIC] {
+                let own = node.listen(route).await;
+                let (peer, address) = revoked.serve(secure, route).await;
+                assert_refused(node.connect(&[&address]).await, "`deny`");
+                assert_refused(node.visited_by(&peer, &own).await, "`deny`");
+                assert_eq!(peer.seen(|seen| seen.inbound.len()), 0);
+                assert_refused(node.connect(&[&without_peer(&address)]).await, "`deny`");
+                let (_member, address) = member.serve(secure, route).await;
+                node.connect(&[&address]).await.unwrap();
+            }
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_hand_built_stack_follows_a_change_of_the_rules() {
+    let (member, pin) = Who::pinned();
+    let who = Who::new();
+    let node = who.start(Layout::ALL.securing(Secure::Upgrade));
+    let (peer, tcp) = member.serve(Secure::Upgrade, TCP).await;
+    let (_public, public) = Who::new().serve(Secure::Upgrade, QUIC).await;
+    let [on_tcp, on_quic, of_public] =
+        [tcp, peer.listen(QUIC).await, public].map(|it| node.dial(&[&it]));
+    for id in [on_tcp, on_quic, of_public] {
+        assert!(!node.end_of(id).await.unwrap().is_pinned());
+    }
+    let is_pinned =
+        || node.with(|swarm, _| Some(swarm.behaviour().hfs.security(on_tcp)?.is_pinned()));
+    let open_are = async |count| {
+        let is_so =
+            || node.seen(|seen| (seen.open().count() == count).then(|| seen.closing.clone()));
+        until("closings", is_so).await
+    };
+
+    let who = who.ruling(&member, &pin);
+    assert_eq!(
+        (open_are(2).await, is_pinned()),
+        (vec![on_quic], Some(true))
+    );
+    let who = who.ruling(&member, &Rule::Hybrid);
+    assert_eq!(is_pinned(), Some(false));
+    who.ruling(&member, &Rule::Deny);
+    assert_eq!(
+        (open_are(1).await, is_pinned()),
+        (vec![on_quic, on_tcp], None)
+    );
+}
+
+#[tokio::test]
+async fn the_example_checks_a_certificate_against_its_name_and_dials_every_transport() {
+    let issued = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
+    let certificate = Certificate::new(issued.cert.der().to_vec());
+    let mut wss = tls::Config::builder();
+    wss.add_trust(&certificate).unwrap();
+    wss.server(
+        PrivateKey::new(issued.key_pair.serialize_der()),
+        [certificate],
+    )
+    .unwrap();
+    let wss = wss.finish();
+    let start = |who: &Who| {
+        who.start_on(|circuits| {
+            example::stack(
+                &who.identity,
+                &who.config,
+                || slow_tcp(LAG),
+                wss.clone(),
+                circuits,
+            )
+            .unwrap()
+        })
+    };
+    let ((member, pin), (_relay, circuit)) = (Who::pinned(), start_relay().await);
+    let (node, peer) = (start(&Who::new().ruling(&member, &pin)), start(&member));
+    for route in ["/ip4/127.0.0.1/tcp/0/wss", WEBSOCKET, TCP, &circuit] {
+        let address = by_name(&peer.listen(route).await);
+        assert!(
+            node.connect(&[&address]).await.unwrap().is_pinned(),
+            "{route}"
+        );
+    }
+    let (_public, quic) = Who::new().serve(Secure::Stock, QUIC).await;
+    node.connect(&[&by_name(&quic)]).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_hybrid_only_dialer_is_told_that_the_peer_lacks_the_protocol() {
+    let (_peer, address) = Who::new().serve(Secure::Stock, TCP).await;
+    for secure in [Secure::Upgrade, Secure::Transport] {
+        let who = Who::new().with(|config| config.with_policy(Policy::RequireHybrid));
+        let error = who
+            .start(Layout::ALL.securing(secure))
+            .connect(&[&address])
+            .await
+            .unwrap_err();
+        assert!(
+            error.contains("does not speak the hybrid protocol"),
+            "{error}"
+        );
+    }
+}

@@ -1,0 +1,254 @@
+//! Seeded stacks, overlapping dials, delays and twins. Identify tells whom each dial reached.
+
+use std::time::Duration;
+
+use libp2p::{Multiaddr, multiaddr::Protocol::P2p, swarm::ConnectionId};
+use libp2p_noise_hfs::Protocol::{Classical, Hybrid};
+use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus as Rng, seq::IndexedRandom};
+
+use crate::support::*;
+
+/// Each subset of the four transports, with and without names, under three kinds of guard.
+const SEEDS: u64 = 3 * 32;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Member,
+    Twin,
+    Public,
+}
+
+/// A node that can be reached in one way only.
+struct Target {
+    name: &'static str,
+    kind: Kind,
+    secure: Secure,
+    route: &'static str,
+    address: Multiaddr,
+    node: Node,
+}
+
+const RELAY: &str = "relay";
+
+impl Target {
+    /// Whether a node with `layout` has a transport and a protocol that it will take from this one.
+    fn is_welcome_at(&self, layout: &Layout) -> bool {
+        let has_route = match self.route {
+            TCP => layout.has_tcp,
+            QUIC => layout.has_quic,
+            WEBSOCKET => layout.has_websocket,
+            _ => layout.has_relay && layout.has_tcp,
+        };
+        has_route
+            && match self.kind {
+                Kind::Member => self.route != QUIC,
+                Kind::Twin => false,
+                Kind::Public => self.secure != Secure::Tls || layout.secure == Secure::BesideTls,
+            }
+    }
+
+    /// The protocol of a connection to it, and whether that is pinned.
+    fn truth(&self) -> Option<(libp2p_noise_hfs::Protocol, bool)> {
+        match self.secure {
+            _ if self.route == QUIC => None,
+            Secure::Tls => None,
+            Secure::Stock => Some((Classical, false)),
+            _ => Some((Hybrid, self.kind == Kind::Member)),
+        }
+    }
+}
+
+async fn start_targets(member: &Who, public: &Who) -> (Vec<Target>, Vec<Node>) {
+    use {Kind::*, Secure::*};
+    let cases = [
+        ("member on TCP", Member, Transport, TCP),
+        ("member on WebSocket", Member, Upgrade, WEBSOCKET),
+        ("member behind a relay", Member, Transport, RELAY),
+        ("member on QUIC", Member, Upgrade, QUIC),
+        ("twin on QUIC", Twin, Upgrade, QUIC),
+        ("twin on TLS", Twin, Tls, TCP),
+        ("twin on /noise", Twin, Stock, TCP),
+        ("twin on hybrid", Twin, Transport, TCP),
+        ("twin behind a relay", Twin, Upgrade, RELAY),
+        ("public on hybrid", Public, Upgrade, TCP),
+        ("public on /noise", Public, Stock, TCP),
+        ("public on TLS", Public, Tls, TCP),
+        ("public on QUIC", Public, Upgrade, QUIC),
+    ];
+    let (mut targets, mut relays) = (Vec::new(), Vec::new());
+    for (name, kind, secure, route) in cases {
+        let who = match kind {
+            Member => member.clone(),
+            Twin => member.twin(),
+            Public => public.clone(),
+        };
+        let mut listen_on = route.to_owned();
+        if route == RELAY {
+            let (relay, circuit) = start_relay().await;
+            relays.push(relay);
+            listen_on = circuit;
+        }
+        let (node, address) = Who { name, ..who }.serve(secure, &listen_on).await;
+        targets.push(Target {
+            name,
+            kind,
+            secure,
+            route,
+            address,
+            node,
+        });
+    }
+    (targets, relays)
+}
+
+fn layout(seed: u64, rng: &mut Rng) -> Layout {
+    use {Guard::*, Secure::*};
+    let has = |bit: u64| seed >> bit & 1 == 1;
+    Layout {
+        has_tcp: has(0),
+        has_quic: has(1),
+        has_websocket: has(2),
+        has_relay: has(3),
+        has_dns: has(4),
+        guard: [Whole, None, *[QuicAlone, InsideDns].choose(rng).unwrap()][seed as usize / 32 % 3],
+        secure: *[Transport, Transport, Upgrade, BesideTls]
+            .choose(rng)
+            .unwrap(),
+        lag: Duration::from_millis(*[0, 10, 40].choose(rng).unwrap()),
+    }
+}
+
+/// Returns the dial, and whether one of its addresses has to get in.
+fn dial(node: &Node, layout: &Layout, targets: &[Target], rng: &mut Rng) -> (ConnectionId, bool) {
+    let is_public = rng.random_ratio(1, 4);
+    let of_peer = Vec::from_iter(
+        targets
+            .iter()
+            .filter(|it| (it.kind == Kind::Public) == is_public),
+    );
+    let count = rng.random_range(1..=3);
+    let mut chosen = Vec::from_iter(of_peer.sample(rng, count).copied());
+    let has_peer_id = rng.random_ratio(3, 4) || chosen[0].route == RELAY;
+    let way = if layout.has_dns {
+        rng.random_range(0..3)
+    } else {
+        0
+    };
+    let mut addresses = Vec::from_iter(chosen.iter().map(|target| match way {
+        1 if rng.random_ratio(3, 4) => by_name(&target.address),
+        _ => target.address.clone(),
+    }));
+    if way == 2 {
+        let peer = addresses[0]
+            .iter()
+            .last()
+            .filter(|part| matches!(part, P2p(_)));
+        addresses = vec![dnsaddr(&Vec::from_iter(&addresses)).with(peer.unwrap())];
+    } else if !has_peer_id {
+        chosen.truncate(1);
+    }
+    if !has_peer_id {
+        addresses = vec![without_peer(&addresses[0])];
+    }
+    let must_connect = chosen.iter().any(|target| target.is_welcome_at(layout));
+    (node.dial(&Vec::from_iter(&addresses)), must_connect)
+}
+
+/// Returns how many connections were pinned, and how many dials were refused by the rule.
+async fn play(seed: u64, who: Who, targets: &[Target]) -> [usize; 2] {
+    let rng = &mut Rng::seed_from_u64(seed);
+    let mut layouts = vec![layout(seed, rng)];
+    if rng.random_ratio(1, 3) {
+        layouts.push(layout(rng.random_range(0..SEEDS) | 1, rng));
+    }
+    let nodes = Vec::from_iter(layouts.iter().map(|&layout| who.start(layout)));
+    let mut dials = Vec::new();
+    for (node, layout) in nodes.iter().zip(&layouts) {
+        for (route, has_it) in [(TCP, layout.has_tcp), (QUIC, layout.has_quic)] {
+            let visitors = Vec::from_iter(targets.iter().filter(|it| it.route == route));
+            if has_it {
+                let address = node.listen(route).await;
+                visitors.choose(rng).unwrap().node.dial(&[&address]);
+            }
+        }
+    }
+    for (node, layout) in nodes.iter().zip(&layouts) {
+        dials.push(Vec::from_iter(
+            (0..4).map(|_| dial(node, layout, targets, rng)),
+        ));
+    }
+    if rng.random() {
+        tokio::task::yield_now().await;
+        nodes
+            .iter()
+            .for_each(|node| node.with(|_, seen| seen.is_late = true));
+        tokio::time::sleep(Duration::from_millis(100)).await;
+        nodes
+            .iter()
+            .for_each(|node| node.with(|_, seen| seen.is_late = false));
+    }
+
+    let (mut pinned, mut refused) = (0, 0);
+    for ((node, layout), dials) in nodes.iter().zip(&layouts).zip(dials) {
+        let (context, is_guarded) = (
+            format!("seed {seed}, {layout:?}"),
+            layout.guard == Guard::Whole,
+        );
+        for (id, must_connect) in dials {
+            if let Err(error) = node.end_of(id).await {
+                assert!(!(is_guarded && must_connect), "{context}: {error}");
+                refused += usize::from(error.contains("refused by its rule"));
+            }
+        }
+        let listeners = usize::from(layout.has_tcp) + usize::from(layout.has_quic);
+        let connections = until(&context, || {
+            node.seen(|seen| {
+                let visits = seen.inbound.iter().filter(|id| seen.ends.contains_key(id));
+                let connections = Vec::from_iter(seen.ends.values().flatten().cloned());
+                let are_known = connections
+                    .iter()
+                    .all(|it| it.reached.is_some() || !it.is_open);
+                (visits.count() >= listeners && are_known).then_some(connections)
+            })
+        });
+        for connection in connections.await {
+            let is_reached = |target: &&Target| connection.reached.as_deref() == Some(target.name);
+            // Or else a relay, or a peer that hung up at once.
+            let Some(target) = targets.iter().find(is_reached) else {
+                let is_of_member = targets[0].address.iter().last() == Some(P2p(connection.peer));
+                assert!(!is_of_member, "{context}");
+                continue;
+            };
+            let label = connection
+                .security
+                .map(|it| (it.protocol(), it.is_pinned()));
+            let context = format!("{context}: {} is {label:?}", target.name);
+            assert_eq!(
+                target.kind != Kind::Public,
+                connection.is_pinned(),
+                "{context}"
+            );
+            assert!(
+                label == target.truth() || label.is_none() && !is_guarded,
+                "{context}"
+            );
+            pinned += usize::from(connection.is_pinned());
+        }
+    }
+    [pinned, refused]
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn no_twin_gets_in_no_label_overstates_and_a_guard_refuses_no_honest_peer() {
+    let (member, pin) = Who::pinned();
+    let (targets, _relays) = start_targets(&member, &Who::new()).await;
+    let (mut pinned, mut refused) = (0, 0);
+    for seed in 0..SEEDS {
+        let counts = play(seed, Who::new().ruling(&member, &pin), &targets).await;
+        (pinned, refused) = (pinned + counts[0], refused + counts[1]);
+    }
+    assert!(
+        pinned > 40 && refused > 40,
+        "{pinned} pinned, {refused} refused"
+    );
+}

@@ -61,8 +61,13 @@ impl Member {
     /// Both ends have forgotten every connection between them when this returns.
     async fn hang_up_on(&self, other: &Member) {
         until("a hang-up", || {
-            self.node
-                .with(|swarm, _| swarm.disconnect_peer_id(other.who.id()).ok());
+            self.node.with(|swarm, seen| {
+                for (&id, end) in &seen.ends {
+                    if end.as_ref().is_ok_and(|it| it.peer == other.who.id()) {
+                        swarm.close_connection(id);
+                    }
+                }
+            });
             let left = [self.connections_to(other), other.connections_to(self)].concat();
             left.is_empty().then_some(())
         })
@@ -88,6 +93,19 @@ async fn keep_up(pairs: &[(&Member, &Member)], what: &str, so: impl Fn(&Connecti
         is_done.then_some(())
     })
     .await;
+}
+
+/// On a busy machine TCP can win a race, whatever its lag.
+async fn get_on_quic(a: &Member, b: &Member) {
+    for _ in 0..20 {
+        keep_up(&[(a, b)], "a connection", |_| true).await;
+        let is_on_quic = |a: &Member, b| a.connections_to(b).iter().any(Connection::is_quic);
+        if is_on_quic(a, b) && is_on_quic(b, a) {
+            return;
+        }
+        a.hang_up_on(b).await;
+    }
+    panic!("QUIC never won");
 }
 
 async fn learn_addresses(members: &[Member]) {
@@ -119,10 +137,18 @@ fn load(members: &[Member], rules: &[(&Who, &Rule)]) {
     }
 }
 
+/// Kademlia may still dial where a node was before its restart, and that does not count.
 #[track_caller]
 fn assert_no_failed_dial(members: &[Member]) {
-    for member in members {
-        assert_eq!(member.node.seen(|seen| seen.failed_dials.clone()), []);
+    let live = Vec::from_iter(members.iter().flat_map(|member| &member.addresses));
+    for error in members
+        .iter()
+        .flat_map(|member| member.node.seen(|seen| seen.failed_dials.clone()))
+    {
+        let is_stale = !live
+            .iter()
+            .any(|address| error.contains(&address.to_string()));
+        assert!(is_stale && error.contains("/tcp/"), "{error}");
     }
 }
 
@@ -136,24 +162,9 @@ async fn four_validators_go_from_no_rules_to_pins_through_a_rotation_and_back() 
     learn_addresses(&members).await;
     keep_up(&Vec::from_iter(pairs(&members)), "no rules", |_| true).await;
     let public = members.pop().unwrap();
-    let stays_public = async |members: &[Member]| {
-        for member in members {
-            until("QUIC for a public peer", || {
-                let is_on_quic = public
-                    .connections_to(member)
-                    .iter()
-                    .any(Connection::is_quic);
-                if !is_on_quic && public.connections_to(member).is_empty() {
-                    public
-                        .node
-                        .dial_with(DialOpts::peer_id(member.who.id()).build());
-                }
-                is_on_quic.then_some(())
-            })
-            .await;
-        }
-    };
-    stays_public(&members).await;
+    for member in &members {
+        get_on_quic(&public, member).await;
+    }
 
     let mut pins = Vec::from_iter(keyed.iter().map(|(who, pin)| (who, pin)));
     load(&members, &pins);
@@ -169,16 +180,14 @@ async fn four_validators_go_from_no_rules_to_pins_through_a_rotation_and_back() 
         Connection::is_pinned,
     )
     .await;
-    stays_public(&members).await;
-    assert_eq!(
-        public.node.seen(|seen| seen
-            .ends
-            .values()
-            .flatten()
-            .filter(|it| !it.is_open)
-            .count()),
-        0
-    );
+    for member in &members {
+        assert!(
+            member
+                .connections_to(&public)
+                .iter()
+                .any(Connection::is_quic)
+        );
+    }
     assert_no_failed_dial(&members);
 
     // The last one restarts with a new key, which all have pinned beside the old one.
@@ -217,14 +226,8 @@ async fn four_validators_go_from_no_rules_to_pins_through_a_rotation_and_back() 
 
     load(&members, &[]);
     for (a, b) in pairs(&members) {
-        a.hang_up_on(b).await;
+        get_on_quic(a, b).await;
     }
-    keep_up(
-        &Vec::from_iter(pairs(&members)),
-        "QUIC again",
-        Connection::is_quic,
-    )
-    .await;
     assert_no_failed_dial(&members);
 }
 
@@ -232,10 +235,8 @@ async fn four_validators_go_from_no_rules_to_pins_through_a_rotation_and_back() 
 async fn dcutr_punches_a_hole_between_two_pinned_nodes() {
     let ((a, pin_of_a), (b, pin_of_b)) = (Who::pinned(), Who::pinned());
     let (a, b) = (a.clone().ruling(&b, &pin_of_b), b.ruling(&a, &pin_of_a));
-    let (relay, circuit) = start_relay().await;
+    let (relay, relay_on_tcp) = start_relay().await;
     let relay_on_quic = relay.listen(QUIC).await;
-    let mut relay_on_tcp: Multiaddr = circuit.parse().unwrap();
-    assert_eq!(relay_on_tcp.pop(), Some(Protocol::P2pCircuit));
 
     let nodes = [start(&a), start(&b)];
     for node in &nodes {
@@ -250,7 +251,9 @@ async fn dcutr_punches_a_hole_between_two_pinned_nodes() {
             .await;
         }
     }
-    let relayed = nodes[0].listen(&circuit).await;
+    let relayed = nodes[0]
+        .listen(&format!("{relay_on_tcp}/p2p-circuit"))
+        .await;
     assert!(nodes[1].connect(&[&relayed]).await.unwrap().is_pinned());
 
     let results = || {

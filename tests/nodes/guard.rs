@@ -62,12 +62,12 @@ async fn a_dial_goes_on_to_tcp_and_a_peer_without_a_rule_keeps_quic() {
 
 #[tokio::test]
 async fn no_route_gives_a_twin_a_connection_and_every_hybrid_one_lets_the_peer_in() {
-    let ((member, pin), (_relay, circuit)) = (Who::pinned(), start_relay().await);
+    let (member, pin) = Who::pinned();
     for secure in OURS {
         let node = Who::new()
             .ruling(&member, &pin)
             .start(Layout::ALL.securing(secure));
-        for route in [TCP, WEBSOCKET, &circuit, QUIC] {
+        for route in [TCP, WEBSOCKET, RELAY, QUIC] {
             let own = node.listen(route).await;
             let mut twins = vec![(Secure::Upgrade, "no ML-DSA key"), (Secure::Stock, "")];
             if secure == Secure::BesideTls {
@@ -80,7 +80,7 @@ async fn no_route_gives_a_twin_a_connection_and_every_hybrid_one_lets_the_peer_i
                 let (twin, address) = member.twin().serve(its_security, route).await;
                 assert_refused(node.connect(&[&address]).await, cause);
                 assert_refused(node.visited_by(&twin, &own).await, cause);
-                if route != circuit {
+                if route != RELAY {
                     assert_refused(node.connect(&[&without_peer(&address)]).await, cause);
                 }
             }
@@ -90,8 +90,6 @@ async fn no_route_gives_a_twin_a_connection_and_every_hybrid_one_lets_the_peer_i
                     assert!(node.connect(&[&address]).await.unwrap().is_pinned());
                 }
                 assert!(node.visited_by(&peer, &own).await.unwrap().is_pinned());
-                // The relay knows one node under this id at a time.
-                drop(peer);
             }
         }
     }
@@ -288,9 +286,9 @@ async fn the_example_checks_a_certificate_against_its_name_and_dials_every_trans
             .unwrap()
         })
     };
-    let ((member, pin), (_relay, circuit)) = (Who::pinned(), start_relay().await);
+    let (member, pin) = Who::pinned();
     let (node, peer) = (start(&Who::new().ruling(&member, &pin)), start(&member));
-    for route in ["/ip4/127.0.0.1/tcp/0/wss", WEBSOCKET, TCP, &circuit] {
+    for route in ["/ip4/127.0.0.1/tcp/0/wss", WEBSOCKET, TCP, RELAY] {
         let address = by_name(&peer.listen(route).await);
         assert!(
             node.connect(&[&address]).await.unwrap().is_pinned(),

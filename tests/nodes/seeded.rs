@@ -28,8 +28,6 @@ struct Target {
     node: Node,
 }
 
-const RELAY: &str = "relay";
-
 impl Target {
     /// Whether a node with `layout` has a transport and a protocol that it will take from this one.
     fn is_welcome_at(&self, layout: &Layout) -> bool {
@@ -58,7 +56,7 @@ impl Target {
     }
 }
 
-async fn start_targets(member: &Who, public: &Who) -> (Vec<Target>, Vec<Node>) {
+async fn start_targets(member: &Who, public: &Who) -> Vec<Target> {
     use {Kind::*, Secure::*};
     let cases = [
         ("member on TCP", Member, Transport, TCP),
@@ -75,20 +73,14 @@ async fn start_targets(member: &Who, public: &Who) -> (Vec<Target>, Vec<Node>) {
         ("public on TLS", Public, Tls, TCP),
         ("public on QUIC", Public, Upgrade, QUIC),
     ];
-    let (mut targets, mut relays) = (Vec::new(), Vec::new());
+    let mut targets = Vec::new();
     for (name, kind, secure, route) in cases {
         let who = match kind {
             Member => member.clone(),
             Twin => member.twin(),
             Public => public.clone(),
         };
-        let mut listen_on = route.to_owned();
-        if route == RELAY {
-            let (relay, circuit) = start_relay().await;
-            relays.push(relay);
-            listen_on = circuit;
-        }
-        let (node, address) = Who { name, ..who }.serve(secure, &listen_on).await;
+        let (node, address) = Who { name, ..who }.serve(secure, route).await;
         targets.push(Target {
             name,
             kind,
@@ -98,7 +90,7 @@ async fn start_targets(member: &Who, public: &Who) -> (Vec<Target>, Vec<Node>) {
             node,
         });
     }
-    (targets, relays)
+    targets
 }
 
 fn layout(seed: u64, rng: &mut Rng) -> Layout {
@@ -164,6 +156,15 @@ async fn play(seed: u64, who: Who, targets: &[Target]) -> [usize; 2] {
     let nodes = Vec::from_iter(layouts.iter().map(|&layout| who.start(layout)));
     let mut dials = Vec::new();
     for (node, layout) in nodes.iter().zip(&layouts) {
+        // libp2p fails the second of two dials through a relay that it has yet to reach.
+        for target in targets
+            .iter()
+            .filter(|it| it.route == RELAY && layout.has_relay && layout.has_tcp)
+        {
+            node.connect(&[&target.address.iter().take(3).collect()])
+                .await
+                .unwrap();
+        }
         for (route, has_it) in [(TCP, layout.has_tcp), (QUIC, layout.has_quic)] {
             let visitors = Vec::from_iter(targets.iter().filter(|it| it.route == route));
             if has_it {
@@ -241,7 +242,7 @@ async fn play(seed: u64, who: Who, targets: &[Target]) -> [usize; 2] {
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn no_twin_gets_in_no_label_overstates_and_a_guard_refuses_no_honest_peer() {
     let (member, pin) = Who::pinned();
-    let (targets, _relays) = start_targets(&member, &Who::new()).await;
+    let targets = start_targets(&member, &Who::new()).await;
     let (mut pinned, mut refused) = (0, 0);
     for seed in 0..SEEDS {
         let counts = play(seed, Who::new().ruling(&member, &pin), &targets).await;

@@ -11,6 +11,8 @@ mod libp2p_0_56;
 mod metrics;
 mod muxers;
 mod network;
+#[cfg(unix)]
+mod node_example;
 mod observers;
 mod placements;
 mod policies;

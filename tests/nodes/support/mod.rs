@@ -17,6 +17,8 @@ pub const LAG: Duration = Duration::from_millis(150);
 pub const TCP: &str = "/ip4/127.0.0.1/tcp/0";
 pub const QUIC: &str = "/ip4/127.0.0.1/udp/0/quic-v1";
 pub const WEBSOCKET: &str = "/ip4/127.0.0.1/tcp/0/ws";
+/// Through a new relay, which lives as long as the node.
+pub const RELAY: &str = "relay";
 
 /// Waits until `probe` finds `what`.
 pub async fn until<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {

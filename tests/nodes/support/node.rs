@@ -20,7 +20,7 @@ use libp2p::{
 };
 use libp2p_noise_hfs::{KnownPeers, MlDsaKey, Rule, Security};
 
-use super::{Layout, PATIENCE, Secure, Stack, TCP, causes, until};
+use super::{Layout, PATIENCE, RELAY, Secure, Stack, TCP, causes, until};
 use crate::{Behaviour, Config, Event, edit};
 
 /// What a node is started from.
@@ -115,10 +115,10 @@ impl Who {
         Node::run(Swarm::new(stack(circuits), parts, id, settings))
     }
 
-    /// Starts without a guard, and listens. The address ends in the peer id.
-    pub async fn serve(&self, secure: Secure, address: &str) -> (Node, Multiaddr) {
+    /// Starts without a guard, and listens on `route`. The address ends in the peer id.
+    pub async fn serve(&self, secure: Secure, route: &str) -> (Node, Multiaddr) {
         let node = self.start(Layout::UNGUARDED.securing(secure));
-        let address = node.listen(address).await;
+        let address = node.listen(route).await;
         (node, address)
     }
 }
@@ -135,15 +135,15 @@ fn unlimited() -> relay::Config {
     }
 }
 
-/// A relay without rules, and its address on TCP with `/p2p-circuit`.
-pub async fn start_relay() -> (Node, String) {
+/// A relay without rules, and its address on TCP.
+pub async fn start_relay() -> (Node, Multiaddr) {
     let who = Who {
         is_relay: true,
         ..Who::new()
     };
-    let (relay, address) = who.serve(Secure::Stock, TCP).await;
+    let (relay, address) = who.serve(Secure::BesideTls, TCP).await;
     relay.with(|swarm, _| swarm.add_external_address(address.clone()));
-    (relay, format!("{address}/p2p-circuit"))
+    (relay, address)
 }
 
 #[derive(NetworkBehaviour)]
@@ -183,10 +183,11 @@ pub type Ended = Result<Connection, String>;
 pub struct Seen {
     pub ends: HashMap<ConnectionId, Ended>,
     pub inbound: Vec<ConnectionId>,
-    pub failed_dials: Vec<(Option<PeerId>, String)>,
+    pub failed_dials: Vec<String>,
     pub closing: Vec<ConnectionId>,
     pub punched: Vec<Result<ConnectionId, String>>,
     listening: Vec<Multiaddr>,
+    relays: Vec<Node>,
     /// While it is set, connections end without the swarm hearing of them.
     pub is_late: bool,
 }
@@ -222,10 +223,10 @@ impl Seen {
             }
             SwarmEvent::OutgoingConnectionError {
                 connection_id,
-                peer_id,
                 error,
+                ..
             } => {
-                self.failed_dials.push((peer_id, causes(&error)));
+                self.failed_dials.push(causes(&error));
                 self.ends.insert(connection_id, Err(causes(&error)));
             }
             SwarmEvent::IncomingConnectionError {
@@ -304,7 +305,16 @@ impl Node {
         look(&self.state.lock().unwrap().1)
     }
 
-    pub async fn listen(&self, address: &str) -> Multiaddr {
+    pub async fn listen(&self, route: &str) -> Multiaddr {
+        if route != RELAY {
+            return self.listen_on(route).await;
+        }
+        let (relay, address) = Box::pin(start_relay()).await;
+        self.with(|_, seen| seen.relays.push(relay));
+        self.listen_on(&format!("{address}/p2p-circuit")).await
+    }
+
+    async fn listen_on(&self, address: &str) -> Multiaddr {
         let (id, place) = self.with(|swarm, seen| {
             swarm.listen_on(address.parse().unwrap()).unwrap();
             (*swarm.local_peer_id(), seen.listening.len())

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, process::Stdio, sync::LazyLock};
 
 use tokio::{
-    io::{AsyncBufReadExt, AsyncReadExt, BufReader},
+    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
     process::{Child, ChildStdout, Command},
 };
 
@@ -53,6 +53,7 @@ pub struct Ended {
 pub fn start(example: &str, args: &[&str]) -> Running {
     let mut child = Command::new(&EXAMPLES[example])
         .args(args)
+        .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
         .kill_on_drop(true)
@@ -89,13 +90,33 @@ impl Running {
         }
     }
 
+    pub async fn type_line(&mut self, line: &str) {
+        let stdin = self.child.stdin.as_mut().unwrap();
+        stdin
+            .write_all(format!("{line}\n").as_bytes())
+            .await
+            .unwrap();
+    }
+
+    pub async fn signal(&self, name: &str) {
+        let kill = format!("kill -{name} {}", self.child.id().unwrap());
+        assert!(
+            Command::new("sh")
+                .args(["-c", &kill])
+                .status()
+                .await
+                .unwrap()
+                .success()
+        );
+    }
+
     pub async fn end(mut self) -> Ended {
         bounded(self.stdout.read_to_string(&mut self.printed))
             .await
             .unwrap();
         let output = bounded(self.child.wait_with_output()).await.unwrap();
         Ended {
-            status: output.status.code().unwrap(),
+            status: output.status.code().unwrap_or(-1),
             stdout: self.printed,
             stderr: String::from_utf8(output.stderr).unwrap(),
         }

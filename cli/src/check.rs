@@ -4,10 +4,7 @@ use std::{error::Error, path::Path};
 
 use libp2p_noise_hfs::KnownPeers;
 
-use crate::{
-    exit::{Exit, Fatal, print},
-    text::escape,
-};
+use crate::exit::{Exit, Fatal, escape, print};
 
 pub fn run(path: &Path) -> Result<Exit, Fatal> {
     let report = |finding: String| print(escape(&format!("{}: {finding}", path.display())));

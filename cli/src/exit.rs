@@ -1,4 +1,4 @@
-//! How a command ends.
+//! How a command prints, and how it ends.
 
 use std::{
     fmt::Display,
@@ -6,8 +6,6 @@ use std::{
     path::Path,
     process::ExitCode,
 };
-
-use crate::text::escape;
 
 #[derive(Clone, Copy)]
 pub enum Exit {
@@ -64,4 +62,16 @@ pub fn code(result: Result<Exit, Fatal>) -> ExitCode {
         fatal.exit
     });
     ExitCode::from(exit as u8)
+}
+
+/// Spells out what a terminal would act on or hide. Doing it twice changes nothing.
+pub fn escape(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for character in text.chars() {
+        match character {
+            ' '..='~' => escaped.push(character),
+            _ => escaped.extend(character.escape_debug()),
+        }
+    }
+    escaped
 }

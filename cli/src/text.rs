@@ -1,4 +1,4 @@
-//! Text from a user's file, and text on its way to a terminal.
+//! Text from a user's file.
 
 use std::{
     fs::File,
@@ -39,16 +39,4 @@ fn open(path: &Path) -> io::Result<Box<dyn Read>> {
         Some("-") => Box::new(io::stdin()),
         _ => Box::new(File::open(path)?),
     })
-}
-
-/// Spells out what a terminal would act on or hide. Doing it twice changes nothing.
-pub fn escape(text: &str) -> String {
-    let mut escaped = String::with_capacity(text.len());
-    for character in text.chars() {
-        match character {
-            ' '..='~' => escaped.push(character),
-            _ => escaped.extend(character.escape_debug()),
-        }
-    }
-    escaped
 }

@@ -4,7 +4,7 @@ use std::{borrow::Cow, net::IpAddr, str::FromStr};
 
 use libp2p::{Multiaddr, PeerId, multiaddr::Protocol};
 
-use crate::text::escape;
+use crate::exit::escape;
 
 /// Far more than a name of 253 bytes, two peer ids and some certhashes need.
 const MAX_LENGTH: usize = 1024;

@@ -6,7 +6,7 @@ use libp2p::PeerId;
 use libp2p_noise_hfs::{Fingerprint, Security};
 
 use super::ids::Id;
-use crate::text::escape;
+use crate::exit::escape;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Status {

@@ -9,7 +9,8 @@ use super::{
     attempt::{Attempt, Status},
     clock::Clock,
     ids::Id,
-    link::{Endpoint, Layers, Line, Stream},
+    layers::Layers,
+    link::{Endpoint, Line, Stream},
     negotiate,
 };
 use crate::exit::Fatal;

@@ -1,20 +1,11 @@
-//! A connection to a node, with the layers that come before multistream-select.
+//! A TCP connection to a node.
 
-use std::{io, net::SocketAddr, path::Path};
+use std::{io, net::SocketAddr};
 
 use futures::{AsyncRead, AsyncWrite};
-use libp2p::{
-    Multiaddr,
-    pnet::{PnetConfig, PreSharedKey},
-};
+use libp2p::Multiaddr;
 use tokio::{io::AsyncWriteExt, net::TcpStream};
 use tokio_util::compat::TokioAsyncReadCompatExt;
-
-use super::{
-    swarm_key::{self, SwarmKey},
-    websocket::WebSocket,
-};
-use crate::exit::Fatal;
 
 pub trait Duplex: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Duplex for T {}
@@ -43,41 +34,5 @@ impl Line {
         let mut stream = TcpStream::from_std(self.0)?;
         stream.shutdown().await?;
         tokio::io::copy(&mut stream, &mut tokio::io::sink()).await
-    }
-}
-
-pub struct Layers {
-    websocket: WebSocket,
-    swarm_key: Option<SwarmKey>,
-}
-
-impl Layers {
-    pub fn new(authorities: Option<&Path>, swarm_key: Option<&Path>) -> Result<Self, Fatal> {
-        Ok(Self {
-            websocket: WebSocket::new(authorities)?,
-            swarm_key: swarm_key.map(swarm_key::load).transpose()?,
-        })
-    }
-
-    pub async fn add_websocket(&self, stream: Stream, to: &Endpoint) -> Result<Stream, String> {
-        match &to.websocket {
-            Some(address) => self.websocket.open(stream, address).await,
-            None => Ok(stream),
-        }
-    }
-
-    pub async fn add_pnet(&self, stream: Stream) -> Result<Stream, String> {
-        let Some(key) = &self.swarm_key else {
-            return Ok(stream);
-        };
-        let pnet = PnetConfig::new(PreSharedKey::new(**key));
-        match pnet.handshake(stream).await {
-            Ok(stream) => Ok(Box::new(stream)),
-            Err(_) => Err("the node closed the connection without sending a pnet nonce".into()),
-        }
-    }
-
-    pub fn has_pnet(&self) -> bool {
-        self.swarm_key.is_some()
     }
 }

@@ -8,6 +8,7 @@ mod dialer;
 mod dns;
 mod format;
 mod ids;
+mod layers;
 mod link;
 mod negotiate;
 mod node;
@@ -17,7 +18,6 @@ mod scan;
 mod swarm_key;
 mod tally;
 mod targets;
-mod websocket;
 
 use std::{io, panic, pin::pin, sync::Arc, time::Duration};
 
@@ -33,7 +33,7 @@ use self::{
     dns::Dns,
     format::{Format, Json, Pins, Table},
     ids::Id,
-    link::Layers,
+    layers::Layers,
     pace::Pace,
     report::Report,
     scan::Scanner,

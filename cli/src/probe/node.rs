@@ -10,7 +10,7 @@ use super::{
     attempt::{Attempt, Status},
     ids::Id,
 };
-use crate::text::escape;
+use crate::exit::escape;
 
 pub struct Node {
     /// The target, as the user wrote it.

@@ -1,5 +1,4 @@
-//! libp2p's WebSocket over a connection that is already open, so that the probe picks the IP
-//! address while the certificate and the `Host` header still go by the name.
+//! What comes between TCP and multistream-select: WebSocket, then a private network's cipher.
 
 use std::{
     io,
@@ -12,22 +11,64 @@ use futures::future::{self, Ready};
 use libp2p::{
     Multiaddr, Transport, TransportError,
     core::{
-        Endpoint,
+        self,
         transport::{DialOpts, ListenerId, PortUse, TransportEvent},
     },
+    pnet::{PnetConfig, PreSharedKey},
     websocket::{self, tls},
 };
 use rustls_pki_types::{CertificateDer, pem::PemObject};
 
-use super::link::Stream;
+use super::{
+    link::{Endpoint, Stream},
+    swarm_key::{self, SwarmKey},
+};
 use crate::{exit::Fatal, text};
 
 const MAX_AUTHORITIES_BYTES: usize = 4 << 20;
 
-pub struct WebSocket(tls::Config);
+pub struct Layers {
+    websocket: WebSocket,
+    swarm_key: Option<SwarmKey>,
+}
+
+impl Layers {
+    pub fn new(authorities: Option<&Path>, swarm_key: Option<&Path>) -> Result<Self, Fatal> {
+        Ok(Self {
+            websocket: WebSocket::new(authorities)?,
+            swarm_key: swarm_key.map(swarm_key::load).transpose()?,
+        })
+    }
+
+    pub async fn add_websocket(&self, stream: Stream, to: &Endpoint) -> Result<Stream, String> {
+        match &to.websocket {
+            Some(address) => self.websocket.open(stream, address).await,
+            None => Ok(stream),
+        }
+    }
+
+    pub async fn add_pnet(&self, stream: Stream) -> Result<Stream, String> {
+        let Some(key) = &self.swarm_key else {
+            return Ok(stream);
+        };
+        let pnet = PnetConfig::new(PreSharedKey::new(**key));
+        match pnet.handshake(stream).await {
+            Ok(stream) => Ok(Box::new(stream)),
+            Err(_) => Err("the node closed the connection without sending a pnet nonce".into()),
+        }
+    }
+
+    pub fn has_pnet(&self) -> bool {
+        self.swarm_key.is_some()
+    }
+}
+
+/// libp2p's WebSocket over a connection that is already open, so that the probe picks the IP
+/// address while the certificate and the `Host` header still go by the name.
+struct WebSocket(tls::Config);
 
 impl WebSocket {
-    pub fn new(authorities: Option<&Path>) -> Result<Self, Fatal> {
+    fn new(authorities: Option<&Path>) -> Result<Self, Fatal> {
         let mut builder = tls::Config::builder();
         if let Some(path) = authorities {
             let pem = text::read(path, MAX_AUTHORITIES_BYTES)?;
@@ -36,11 +77,11 @@ impl WebSocket {
         Ok(Self(builder.finish()))
     }
 
-    pub async fn open(&self, stream: Stream, address: &Multiaddr) -> Result<Stream, String> {
+    async fn open(&self, stream: Stream, address: &Multiaddr) -> Result<Stream, String> {
         let mut transport = websocket::Config::new(Open(Some(stream)));
         transport.set_tls_config(self.0.clone());
         let options = DialOpts {
-            role: Endpoint::Dialer,
+            role: core::Endpoint::Dialer,
             port_use: PortUse::New,
         };
         let cause = match transport.dial(address.clone(), options) {

@@ -1,23 +1,15 @@
 //! `probe`: tells which handshakes each of some libp2p nodes completes.
+//!
+//! `input` reads the addresses, `dial` turns each into nodes, and `report` prints those. A `node`
+//! is the `attempt`s at one address, one for each of the protocol `ids`.
 
-mod address;
 mod args;
 mod attempt;
-mod clock;
-mod dialer;
-mod dns;
-mod format;
+mod dial;
 mod ids;
-mod layers;
-mod link;
-mod negotiate;
+mod input;
 mod node;
-mod pace;
 mod report;
-mod scan;
-mod swarm_key;
-mod tally;
-mod targets;
 
 use std::{io, panic, pin::pin, sync::Arc, time::Duration};
 
@@ -27,18 +19,10 @@ use tokio::{runtime::Runtime, sync::mpsc};
 
 pub use self::args::Args;
 use self::{
-    address::Address,
-    clock::Clock,
-    dialer::Dialer,
-    dns::Dns,
-    format::{Format, Json, Pins, Table},
+    dial::{Clock, Dialer, Dns, Layers, Pace, Scanner},
     ids::Id,
-    layers::Layers,
-    pace::Pace,
-    report::Report,
-    scan::Scanner,
-    tally::Goal,
-    targets::Targets,
+    input::{Targets, address::Address},
+    report::{Format, Goal, Json, Pins, Report, Table},
 };
 use crate::exit::{Exit, Fatal, print_error};
 

@@ -6,9 +6,9 @@ use libp2p::{Multiaddr, PeerId, multiaddr::Protocol};
 use libp2p_noise_hfs::{Fingerprint, KnownPeers, Rule, Security};
 
 use super::{
-    address::{Address, Service},
     attempt::{Attempt, Status},
     ids::Id,
+    input::address::{Address, Service},
 };
 use crate::exit::escape;
 

@@ -1,6 +1,6 @@
 //! The summary of a run, and whether it passed.
 
-use super::{attempt::Attempt, node::Node};
+use crate::probe::{attempt::Attempt, node::Node};
 
 /// What each node must do for the run to pass.
 #[derive(Clone, Copy, PartialEq)]

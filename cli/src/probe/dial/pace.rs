@@ -10,7 +10,8 @@ use std::{
 use libp2p::PeerId;
 use tokio::sync::{OnceCell, Semaphore};
 
-use super::{attempt::Attempt, link::Endpoint};
+use super::link::Endpoint;
+use crate::probe::attempt::Attempt;
 
 /// A visit holds two handles on its socket, and a lookup asks two servers two questions.
 const FILES_PER_SLOT: u64 = 4;

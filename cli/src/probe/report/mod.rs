@@ -1,5 +1,10 @@
 //! Prints nodes as they are found, under a progress bar.
 
+mod json;
+mod pins;
+mod table;
+mod tally;
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     io,
@@ -7,11 +12,24 @@ use std::{
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::{
-    format::Format,
-    node::Node,
+pub use self::{
+    json::Json,
+    pins::Pins,
+    table::Table,
     tally::{Goal, Tally},
 };
+use super::node::Node;
+
+pub trait Format {
+    /// Whether nodes must come in the order of their targets, however long that takes.
+    fn keeps_order(&self) -> bool {
+        false
+    }
+
+    fn node(&mut self, node: &Node) -> io::Result<()>;
+
+    fn end(&mut self, summary: &str) -> io::Result<()>;
+}
 
 pub struct Report {
     format: Box<dyn Format>,

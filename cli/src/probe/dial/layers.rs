@@ -19,11 +19,12 @@ use libp2p::{
 };
 use rustls_pki_types::{CertificateDer, pem::PemObject};
 
-use super::{
-    link::{Endpoint, Stream},
-    swarm_key::{self, SwarmKey},
+use super::link::{Endpoint, Stream};
+use crate::{
+    exit::Fatal,
+    probe::input::swarm_key::{self, SwarmKey},
+    text,
 };
-use crate::{exit::Fatal, text};
 
 const MAX_AUTHORITIES_BYTES: usize = 4 << 20;
 

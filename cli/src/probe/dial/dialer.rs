@@ -6,14 +6,18 @@ use libp2p::{core::upgrade::OutboundConnectionUpgrade, identity::Keypair, tls};
 use libp2p_noise_hfs::{Config, DowngradeCheck, Error};
 
 use super::{
-    attempt::{Attempt, Status},
     clock::Clock,
-    ids::Id,
     layers::Layers,
     link::{Endpoint, Line, Stream},
     negotiate,
 };
-use crate::exit::Fatal;
+use crate::{
+    exit::Fatal,
+    probe::{
+        attempt::{Attempt, Status},
+        ids::Id,
+    },
+};
 
 const PAUSE_BEFORE_RETRY: Duration = Duration::from_millis(200);
 const MAX_WAIT_FOR_CLOSE: Duration = Duration::from_millis(500);

@@ -1,10 +1,13 @@
 //! The list of addresses to probe, from arguments and files.
 
+pub mod address;
+pub mod swarm_key;
+
 use std::{collections::HashSet, fmt::Display, path::Path};
 
 use serde_json::{Deserializer, Value};
 
-use super::address::Address;
+use self::address::Address;
 use crate::{exit::Fatal, text};
 
 const MAX_TARGETS: usize = 100_000;

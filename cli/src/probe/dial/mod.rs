@@ -1,18 +1,23 @@
 //! From one target to the nodes behind it.
 
+mod clock;
+mod dialer;
+mod dns;
+mod layers;
+mod link;
+mod negotiate;
+mod pace;
+
 use std::net::SocketAddr;
 
 use futures::{StreamExt, future::join_all, stream::FuturesUnordered};
 
+use self::link::Endpoint;
+pub use self::{clock::Clock, dialer::Dialer, dns::Dns, layers::Layers, pace::Pace};
 use super::{
-    address::{Address, Family, Host, Route, Service},
     attempt::{Attempt, Status},
-    clock::Clock,
-    dialer::Dialer,
-    dns::Dns,
-    link::Endpoint,
+    input::address::{Address, Family, Host, Route, Service},
     node::Node,
-    pace::Pace,
 };
 
 pub struct Scanner {

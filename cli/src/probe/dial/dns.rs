@@ -14,10 +14,8 @@ use hickory_resolver::{
 };
 use libp2p::Multiaddr;
 
-use super::{
-    address::{Address, Family, Route, parse_multiaddr},
-    clock::Clock,
-};
+use super::clock::Clock;
+use crate::probe::input::address::{Address, Family, Route, parse_multiaddr};
 
 const MAX_IPS: usize = 64;
 const MAX_DNSADDR_DEPTH: usize = 4;

@@ -3,21 +3,30 @@
 
 use std::io;
 
-use futures::{AsyncReadExt, AsyncWriteExt};
+use futures::AsyncReadExt;
+use libp2p_noise_hfs::internal::multistream::{self, HEADER};
 
 use super::link::Duplex;
-
-const HEADER: &str = "/multistream/1.0.0";
 
 /// Proposes `id`, and reads the header that a node sends whatever the proposal.
 pub async fn propose(stream: &mut impl Duplex, id: &str) -> Result<(), String> {
     send_proposal(stream, id).await.map_err(unanswered)?;
-    expect(stream, &[HEADER]).await.map(drop)
+    // A byte at a time: read as a length, a pnet nonce or a banner would be waited out.
+    for expected in multistream::encode([HEADER]) {
+        let mut byte = [0];
+        stream.read_exact(&mut byte).await.map_err(unanswered)?;
+        if byte != [expected] {
+            return Err(unanswered(io::ErrorKind::InvalidData.into()));
+        }
+    }
+    Ok(())
 }
 
 /// Whether the node accepts the `id` that was proposed.
 pub async fn is_accepted(stream: &mut impl Duplex, id: &str) -> Result<bool, String> {
-    Ok(expect(stream, &[id, "na"]).await? == id)
+    multistream::receive_answer(stream, id)
+        .await
+        .map_err(unanswered)
 }
 
 /// A dialer's handshake ends with a message of its own, so only a reply shows that the node took it.
@@ -38,34 +47,14 @@ pub async fn await_encrypted_reply(secured: &mut impl Duplex) -> Result<(), Stri
 }
 
 async fn send_proposal(stream: &mut impl Duplex, id: &str) -> io::Result<()> {
-    let flight = [message(HEADER), message(id)].concat();
-    stream.write_all(&flight).await?;
-    stream.flush().await
-}
-
-/// Every text here is short enough for its length to take one byte.
-fn message(text: &str) -> Vec<u8> {
-    [&[text.len() as u8 + 1], text.as_bytes(), b"\n"].concat()
-}
-
-/// Reads one of `texts`, and not a byte more.
-async fn expect<'a>(stream: &mut impl Duplex, texts: &[&'a str]) -> Result<&'a str, String> {
-    let mut received = Vec::new();
-    loop {
-        let mut byte = [0];
-        stream.read_exact(&mut byte).await.map_err(unanswered)?;
-        received.extend(byte);
-        match texts.iter().find(|t| message(t).starts_with(&received)) {
-            Some(text) if message(text) == received => return Ok(text),
-            Some(_) => {}
-            None => return Err("multistream-select failed: the node sent something else".into()),
-        }
-    }
+    multistream::send(stream, &multistream::encode([HEADER, id])).await
 }
 
 fn unanswered(cause: io::Error) -> String {
     if is_hang_up(&cause) {
         "the node closed the connection without answering the proposal".into()
+    } else if cause.kind() == io::ErrorKind::InvalidData {
+        "multistream-select failed: the node sent something else".into()
     } else {
         format!("multistream-select failed: {cause}")
     }

@@ -3,6 +3,7 @@
 use std::{borrow::Cow, net::IpAddr, str::FromStr};
 
 use libp2p::{Multiaddr, PeerId, multiaddr::Protocol};
+use libp2p_noise_hfs::internal::parse_peer_id;
 
 use crate::exit::escape;
 
@@ -136,23 +137,13 @@ pub fn parse_multiaddr(text: &str) -> Result<Multiaddr, String> {
     let mut parts = Vec::from_iter(text.trim_end_matches('/').split('/').map(Cow::from));
     for index in 1..parts.len() {
         if matches!(&*parts[index - 1], "p2p" | "ipfs")
-            && let Some(peer) = peer_from_cid(&parts[index])
+            && let Ok(peer) = parse_peer_id(&parts[index])
         {
             parts[index] = peer.to_base58().into();
         }
     }
     let address = parts.join("/").parse();
     address.map_err(|cause| format!("not a multiaddr: {cause}"))
-}
-
-fn peer_from_cid(text: &str) -> Option<PeerId> {
-    const VERSION_1_LIBP2P_KEY: &[u8] = &[0x01, 0x72];
-    // Base 32 and base 36, which are what libp2p and IPFS print.
-    if !text.starts_with(['b', 'B', 'k', 'K']) {
-        return None;
-    }
-    let (_, cid) = multibase::decode(text).ok()?;
-    PeerId::from_bytes(cid.strip_prefix(VERSION_1_LIBP2P_KEY)?).ok()
 }
 
 fn parse_host_and_port(text: &str) -> Result<Service, &'static str> {

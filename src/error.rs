@@ -15,7 +15,7 @@ use crate::{fingerprint::Fingerprint, protocol::Protocol};
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The socket failed.
+    /// The socket failed, or `MlDsaKey::load` could not read its file.
     #[error(transparent)]
     Io(#[from] io::Error),
 

@@ -1,5 +1,8 @@
 //! ML-DSA-65 (FIPS 204): pure, hedged, and with an empty context.
 
+use ml_dsa::{ExpandedSigningKey, MlDsa65};
+use zeroize::Zeroizing;
+
 use super::Entropy;
 use crate::error::Error;
 
@@ -26,4 +29,11 @@ pub(crate) trait Dsa {
 
     /// FIPS 204 §5.3.
     fn verify(key: &DsaPublicKey, message: &[u8], signature: &DsaSignature) -> bool;
+}
+
+/// Whether `expanded` is the private key of FIPS 204 §6.1 for `seed`.
+pub(crate) fn expands_to(seed: &[u8; 32], expanded: &[u8]) -> bool {
+    #[allow(deprecated, reason = "the form is, and key files still have it")]
+    let derived = ExpandedSigningKey::<MlDsa65>::from_seed(seed.into()).to_expanded();
+    Zeroizing::new(derived)[..] == *expanded
 }

@@ -2,19 +2,21 @@
 
 mod pem;
 
-use std::{fmt, sync::Arc};
+use std::{fmt, fs::File, io::{self, Read}, path::Path, sync::Arc};
 
 use zeroize::Zeroizing;
 
 use crate::{
     crypto::{
         Entropy, Secret, SelectedBackend, SystemEntropy,
-        dsa::{Dsa, DsaPublicKey, DsaSignature},
+        dsa::{Dsa, DsaPublicKey, DsaSignature, expands_to},
         hash::sha256,
     },
     error::Error,
     fingerprint::Fingerprint,
 };
+
+const MAX_FILE_LEN: usize = 64 << 10;
 
 /// An ML-DSA-65 private key, with which a node [co-signs](crate::Config::with_ml_dsa_key) its
 /// hybrid handshakes. Needs the feature `ml-dsa`.
@@ -65,6 +67,33 @@ impl MlDsaKey {
         Ok(key)
     }
 
+    /// Reads a key file, such as `noise-hfs keygen` writes, and wipes what it read. The file holds
+    /// what [`from_pkcs8_pem`](Self::from_pkcs8_pem) takes, in UTF-8 or in UTF-16 with a byte
+    /// order mark, and has at most 64 KiB.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Io`] if the file cannot be read, and [`Error::InvalidKeyFile`] if it holds no such
+    /// key. Both name the file.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let in_file = |cause: &dyn fmt::Display| format!("{}: {cause}", path.display());
+        let invalid = |cause: &str| Error::InvalidKeyFile { reason: in_file(&cause) };
+        // Sized at once, since a buffer that grows leaves copies behind.
+        let mut bytes = Zeroizing::new(Vec::with_capacity(MAX_FILE_LEN + 1));
+        File::open(path)
+            .and_then(|file| file.take(MAX_FILE_LEN as u64 + 1).read_to_end(&mut bytes))
+            .map_err(|cause| io::Error::new(cause.kind(), in_file(&cause)))?;
+        if bytes.len() > MAX_FILE_LEN {
+            return Err(invalid("it has over 64 KiB"));
+        }
+        let text = Zeroizing::new(encoding_rs::UTF_8.decode(&bytes).0.into_owned());
+        Self::from_pkcs8_pem(&text).map_err(|error| match error {
+            Error::InvalidKeyFile { reason } => invalid(&reason),
+            other => other,
+        })
+    }
+
     /// Reads unencrypted PKCS#8 in PEM. It must hold the seed: alone, or beside the expanded key,
     /// as OpenSSL 3.5 writes it. Line ends, white space and text around the block do not matter.
     ///
@@ -75,10 +104,8 @@ impl MlDsaKey {
         let invalid = |reason| Error::InvalidKeyFile { reason };
         let stored = pem::decode(text).map_err(invalid)?;
         let key = Self::from_seed(&stored.seed)?;
-        if stored
-            .rho
-            .is_some_and(|rho| !key.public().starts_with(&rho))
-        {
+        // Only ρ, with which both start: a file that an earlier release loaded must still load.
+        if stored.expanded.is_some_and(|expanded| expanded[..32] != key.public()[..32]) {
             return Err(invalid("its seed and its expanded key do not match".into()));
         }
         Ok(key)
@@ -109,6 +136,12 @@ impl fmt::Debug for MlDsaKey {
             .field("fingerprint", &self.fingerprint())
             .finish_non_exhaustive()
     }
+}
+
+/// Whether a key file has an expanded key that its seed does not give.
+pub fn has_wrong_expanded_key(text: &str) -> bool {
+    let is_wrong = |stored: pem::Stored| stored.expanded.is_some_and(|key| !expands_to(&stored.seed, &key));
+    pem::decode(text).is_ok_and(is_wrong)
 }
 
 pub(crate) fn fingerprint_of(key: &DsaPublicKey) -> Fingerprint {

@@ -19,8 +19,7 @@ const BEFORE_SEED: &[u8] =
 
 pub(super) struct Stored {
     pub(super) seed: Secret,
-    /// The start of the expanded key, if the file has one. The public key starts with it too.
-    pub(super) rho: Option<[u8; 32]>,
+    pub(super) expanded: Option<Zeroizing<Vec<u8>>>,
 }
 
 pub(super) fn encode(seed: &Secret) -> Zeroizing<String> {
@@ -77,14 +76,16 @@ fn private_key_block(text: &str) -> Result<&str, &'static str> {
     }
 }
 
-/// The three forms of an ML-DSA private key. DER gives each just one encoding.
+/// The three forms of RFC 9881, and two from before it. DER gives each just one encoding.
 fn seed_in(private_key: &[u8]) -> Result<Stored, &'static str> {
     const DAMAGED: &str = "its private key is damaged";
-    let (seed, rho) = match private_key {
-        [0x80, 32, seed @ ..] => (seed, None),
+    let (seed, expanded) = match private_key {
+        // First, since a bare seed may start with any tag.
+        seed if seed.len() == 32 => (seed, None),
+        [0x80 | 0x04, 32, seed @ ..] => (seed, None),
         [0x30, 0x82, 0x0f, 0xe6, 0x04, 32, both @ ..] => match both.split_at_checked(32) {
             Some((seed, [0x04, 0x82, 0x0f, 0xc0, expanded @ ..])) if expanded.len() == 4032 => {
-                (seed, expanded.first_chunk().copied())
+                (seed, Some(Zeroizing::new(expanded.to_vec())))
             }
             _ => return Err(DAMAGED),
         },
@@ -92,7 +93,7 @@ fn seed_in(private_key: &[u8]) -> Result<Stored, &'static str> {
         _ => return Err(DAMAGED),
     };
     let seed = Secret::new(seed.try_into().map_err(|_| DAMAGED)?);
-    Ok(Stored { seed, rho })
+    Ok(Stored { seed, expanded })
 }
 
 fn name_of(algorithm: ObjectIdentifier) -> String {

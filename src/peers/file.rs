@@ -12,7 +12,8 @@ use libp2p_identity::PeerId;
 
 use super::{Rule, line};
 
-const MAX_FILE_LEN: u64 = 32 << 20;
+/// The most bytes that a file may have.
+pub const MAX_FILE_LEN: u64 = 32 << 20;
 const TOO_LARGE: &str = "it has over 32 MiB";
 const MAX_FAULTS: usize = 100_000;
 
@@ -23,6 +24,18 @@ const LINE_ENDS: [char; 7] = ['\n', '\r', '\x0b', '\x0c', '\u{85}', '\u{2028}', 
 pub(super) struct Rules {
     pub(super) peers: HashMap<PeerId, Rule>,
     pub(super) default: Option<Rule>,
+}
+
+/// In both, `None` is `*`.
+impl Rules {
+    pub(super) fn own(&self, who: Option<&PeerId>) -> Option<&Rule> {
+        who.map_or(self.default.as_ref(), |peer| self.peers.get(peer))
+    }
+
+    /// The peer's own rule, or else the one for everyone else.
+    pub(super) fn of(&self, who: Option<&PeerId>) -> &Rule {
+        self.own(who).or(self.own(None)).unwrap_or(&Rule::Any)
+    }
 }
 
 /// Why rules were not accepted. It displays the first fault, and how many more there are.
@@ -88,18 +101,35 @@ pub(super) fn load(path: &Path) -> Result<Rules, KnownPeersError> {
 
 fn read(path: &Path) -> Result<Rules, KnownPeersError> {
     let (file, mut bytes) = (File::open(path)?, Vec::new());
-    // A pipe has no length to ask for, so the read has a limit too.
-    if file.metadata()?.len() > MAX_FILE_LEN
-        || file.take(MAX_FILE_LEN + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_LEN
-    {
+    if file.metadata()?.len() > MAX_FILE_LEN {
         return Err(KnownPeersError::new(TOO_LARGE));
     }
-    parse(&encoding_rs::UTF_8.decode(&bytes).0)
+    // A pipe has no length to ask for, so the read has a limit too.
+    file.take(MAX_FILE_LEN + 1).read_to_end(&mut bytes)?;
+    decode(&bytes)
+}
+
+pub(super) fn decode(bytes: &[u8]) -> Result<Rules, KnownPeersError> {
+    if bytes.len() as u64 > MAX_FILE_LEN {
+        return Err(KnownPeersError::new(TOO_LARGE));
+    }
+    parse(&encoding_rs::UTF_8.decode(bytes).0)
+}
+
+/// The lines of a file, each with its line end.
+pub fn lines(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let first = text.split_inclusive(LINE_ENDS).next()?;
+        let is_half = first.ends_with('\r') && text[first.len()..].starts_with('\n');
+        let line;
+        (line, text) = text.split_at(first.len() + usize::from(is_half));
+        Some(line)
+    })
 }
 
 pub(super) fn parse(text: &str) -> Result<Rules, KnownPeersError> {
     let (mut rules, mut faults) = (Rules::default(), Vec::new());
-    for (number, line) in (1..).zip(text.replace("\r\n", "\n").split(LINE_ENDS)) {
+    for (number, line) in (1..).zip(lines(text)) {
         if let Err(cause) = add(&mut rules, line) {
             faults.push(format!("line {number}: {cause}"));
         }

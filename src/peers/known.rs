@@ -1,6 +1,7 @@
 //! The rules in force, behind a shared handle.
 
 use std::{
+    collections::HashSet,
     fmt,
     path::Path,
     str::FromStr,
@@ -22,8 +23,8 @@ use crate::{error::Error, security::Security};
 /// This is a shared handle: a change reaches every clone, and binds the next handshake.
 ///
 /// As text, each line has who, then the rule, and `#` starts a comment. Who is a peer id, a
-/// multiaddr that ends in one, or `*` for everyone else. The rule is `any`, `hybrid` or a
-/// fingerprint. Lines for one peer add up.
+/// multiaddr that ends in one, or `*` for everyone else. The rule is `any`, `hybrid`, a
+/// fingerprint or `deny`. Lines for one peer add up, but `any` and `deny` must stand alone.
 ///
 /// ```
 /// use libp2p::PeerId;
@@ -61,9 +62,7 @@ impl KnownPeers {
 
     /// The peer's own rule, or else the one for everyone else.
     pub fn rule(&self, peer: &PeerId) -> Rule {
-        let Rules { peers, default } = &self.read().rules;
-        let rule = peers.get(peer).or(default.as_ref());
-        rule.cloned().unwrap_or(Rule::Any)
+        self.read().rules.of(Some(peer)).clone()
     }
 
     /// Sets the peer's rule, and returns the one that it had of its own.
@@ -89,10 +88,15 @@ impl KnownPeers {
 
     /// Puts a copy of the rules of `new` in force, all at once. To reload a file, use
     /// `peers.replace(KnownPeers::load(path)?)`: if it does not load, the old rules stay.
+    ///
+    /// An empty file loads, and so may one that was cut short. So if the new rules let in what the
+    /// old ones refused, this logs one warning, with how many were lifted and how many loosened.
     pub fn replace(&self, new: KnownPeers) {
         let new = new.read().rules.clone();
-        // The old rules are freed once the lock is released.
-        drop(self.edit(None, |rules| std::mem::replace(rules, new)));
+        let copy = new.clone();
+        // No handshake waits for the comparison, or for the old rules to be freed.
+        let old = self.edit(None, |rules| std::mem::replace(rules, copy));
+        warn_if_looser(&old, &new);
     }
 
     /// Whether a connection like this would get in now.
@@ -149,6 +153,39 @@ impl KnownPeers {
             watcher.unbounded_send(peer).ok();
         }
         change(&mut shared.rules)
+    }
+}
+
+/// The rules in the bytes of a file.
+pub fn decode(bytes: &[u8]) -> Result<KnownPeers, KnownPeersError> {
+    file::decode(bytes).map(KnownPeers::holding)
+}
+
+/// The peer's own rule, or that of `*` for `None`, if there is one.
+pub fn own_rule(peers: &KnownPeers, who: Option<&PeerId>) -> Option<Rule> {
+    peers.read().rules.own(who).cloned()
+}
+
+fn warn_if_looser(old: &Rules, new: &Rules) {
+    let added = new.peers.keys().filter(|peer| !old.peers.contains_key(peer));
+    let everyone = old.peers.keys().chain(added).map(Some).chain([None]);
+    let (lifted, loosened): (Vec<_>, Vec<_>) = everyone
+        .filter(|&who| admits_more(new.of(who), old.of(who)))
+        .partition(|&who| new.own(who).is_none());
+    let (lifted, loosened) = (lifted.len(), loosened.len());
+    if lifted + loosened > 0 {
+        tracing::warn!(lifted, loosened, "the new known peers let in what the old ones refused");
+    }
+}
+
+fn admits_more(new: &Rule, old: &Rule) -> bool {
+    match (new, old) {
+        (Rule::Deny, _) | (_, Rule::Any) | (Rule::Hybrid | Rule::MlDsa(_), Rule::Hybrid) => false,
+        (Rule::MlDsa(new), Rule::MlDsa(old)) => {
+            let old: HashSet<_> = old.iter().collect();
+            new.iter().any(|key| !old.contains(key))
+        }
+        _ => true,
     }
 }
 

@@ -8,7 +8,7 @@ use crate::parse::{ParseError, parse_peer_id};
 pub(super) type Fault = Box<dyn std::error::Error>;
 
 /// Who, with `None` for `*`, and the rule. Nothing, for a blank line or a comment.
-pub(super) fn parse(line: &str) -> Result<Option<(Option<PeerId>, Rule)>, Fault> {
+pub fn parse(line: &str) -> Result<Option<(Option<PeerId>, Rule)>, Fault> {
     if line.contains('\0') {
         return Err("it has a NUL character, as UTF-16 without a byte order mark does".into());
     }

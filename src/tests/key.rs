@@ -1,6 +1,10 @@
 //! `MlDsaKey` and its file.
 
-use crate::{Fingerprint, MlDsaKey};
+use std::{fs, io};
+
+use tempfile::NamedTempFile;
+
+use crate::{Error, Fingerprint, MlDsaKey, internal::has_wrong_expanded_key};
 
 macro_rules! sample {
     ($name:literal) => {
@@ -26,8 +30,8 @@ fn the_sample_of_version_1_is_what_is_written() {
 }
 
 #[test]
-fn both_forms_read_the_same_however_they_were_saved() {
-    for text in [V1, sample!("openssl-default")] {
+fn each_form_reads_the_same_however_they_were_saved() {
+    for text in [V1, sample!("openssl-default"), sample!("seed-bare"), sample!("seed-nested")] {
         let variants = [
             text.into(),
             format!("\u{feff}{}", text.replace('\n', "\r\n")),
@@ -80,6 +84,60 @@ fn any_other_file_gets_an_error_that_names_the_cause() {
         assert!(error.contains(cause), "{cause}: {error}");
     }
     assert!((0..V1.len() - 17).all(|length| MlDsaKey::from_pkcs8_pem(&V1[..length]).is_err()));
+}
+
+#[test]
+fn a_bare_seed_may_start_like_another_form() {
+    // In the base64, `BCAAAQID` is the length and the first four bytes of the seed.
+    for (groups, start) in [("BCCAIAID", [0x80, 32]), ("BCAEIAID", [0x04, 32])] {
+        let mut seed: [u8; 32] = std::array::from_fn(|at| at as u8);
+        seed[..2].copy_from_slice(&start);
+        let text = sample!("seed-bare").replace("BCAAAQID", groups);
+        assert_eq!(
+            MlDsaKey::from_pkcs8_pem(&text).unwrap().fingerprint(),
+            MlDsaKey::from_seed(&seed).unwrap().fingerprint()
+        );
+    }
+}
+
+#[test]
+fn an_expanded_key_that_differs_past_rho_still_loads_and_can_be_told() {
+    let both = sample!("openssl-default");
+    assert!(!has_wrong_expanded_key(both) && !has_wrong_expanded_key(V1));
+    // In K, tr, s1, s2 and t0.
+    for number in [3, 4, 10, 25, 85] {
+        let line = both.lines().nth(number).unwrap();
+        let text = both.replace(line, &String::from_iter(line.chars().rev()));
+        let key = MlDsaKey::from_pkcs8_pem(&text).unwrap();
+        assert_eq!(key.fingerprint().to_string(), FINGERPRINT);
+        assert!(has_wrong_expanded_key(&text));
+    }
+}
+
+#[test]
+fn load_reads_a_file_or_names_it_with_the_cause() {
+    let file = NamedTempFile::new().unwrap();
+    let load = |bytes: &[u8]| {
+        fs::write(&file, bytes).unwrap();
+        MlDsaKey::load(&file)
+    };
+    let utf16 = Vec::from_iter(format!("\u{feff}{V1}").encode_utf16().flat_map(u16::to_le_bytes));
+    let padded = |length: usize| [V1, &" ".repeat(length - V1.len())].concat().into_bytes();
+    for bytes in [V1.into(), utf16, padded(64 << 10)] {
+        assert_eq!(load(&bytes).unwrap().fingerprint().to_string(), FINGERPRINT);
+    }
+
+    let path = file.path().display();
+    for (bytes, cause) in [
+        (padded((64 << 10) + 1), "it has over 64 KiB"),
+        (V1[..60].into(), "the file is cut short"),
+    ] {
+        let error = load(&bytes).unwrap_err().to_string();
+        assert!(error.ends_with(&format!("{path}: {cause}")), "{error}");
+    }
+    let error = MlDsaKey::load(format!("{path}.missing")).unwrap_err();
+    assert!(error.to_string().starts_with(&format!("{path}.missing: ")));
+    assert!(matches!(error, Error::Io(cause) if cause.kind() == io::ErrorKind::NotFound));
 }
 
 #[test]

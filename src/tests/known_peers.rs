@@ -8,6 +8,7 @@ use tempfile::NamedTempFile;
 use crate::{Fingerprint, KnownPeers, KnownPeersError, Rule};
 
 const SAMPLE: &str = include_str!("../../tests/data/known-peers-v1.txt");
+const DENY_SAMPLE: &str = include_str!("../../tests/data/known-peers-v1-deny.txt");
 const ONE: &str = "12D3KooW9tHTtS3inCZiYykw4u5G4frbjVFqhkmJX12gSNCVeH3e";
 const ONE_AS_CID: &str = "bafzaajaiaejcaaibaeaqcaibaeaqcaibaeaqcaibaeaqcaibaeaqcaibaeaqcaib";
 const TWO: &str = "12D3KooW9xCm2jWjNVrwh51SWCQBMYdMyeU3NpT85QhLVkF6PcNM";
@@ -48,6 +49,23 @@ fn the_sample_of_version_1_opens_whole() {
         [peers.to_string(), canonical(&written)],
         [written.as_str(); 2]
     );
+}
+
+#[test]
+fn the_sample_with_deny_opens_whole() {
+    let peers = load(DENY_SAMPLE).unwrap();
+    let rules = [ONE, TWO, THREE].map(|id| peers.rule(&id.parse().unwrap()));
+    assert_eq!(rules, [Rule::Hybrid, Rule::Deny, Rule::Any]);
+    assert_eq!(peers.rule(&PeerId::random()), Rule::Deny);
+    let written = format!("{ONE} hybrid\n{TWO} deny\n{THREE} any\n* deny\n");
+    assert_eq!(peers.to_string(), written);
+    assert_eq!(canonical(&DENY_SAMPLE.replace("deny", "DENY").repeat(2)), written);
+
+    for rule in ["any", "hybrid", KEY] {
+        let error = load(format!("{DENY_SAMPLE}{TWO} {rule}")).unwrap_err();
+        let fault = format!("line 6: {TWO} has `deny` beside another rule");
+        assert_eq!(Vec::from_iter(error.faults()), [fault]);
+    }
 }
 
 #[test]
@@ -114,6 +132,10 @@ fn a_line_that_cannot_be_read_fails_the_file_with_its_number_and_the_cause() {
         (format!("{THREE} hybrid"), "`any` beside another rule"),
         (format!("{THREE} {KEY}"), "`any` beside another rule"),
         (format!("{TWO} any"), "`any` beside another rule"),
+        (format!("{ONE} deny"), "`deny` beside another rule"),
+        (format!("{TWO} deny"), "`deny` beside another rule"),
+        (format!("{THREE} deny"), "`deny` beside another rule"),
+        ("* deny".into(), "`*` has `deny` beside another rule"),
         ("* any".into(), "`any` beside another rule"),
         (format!("* {KEY}"), "`*` cannot have a fingerprint"),
     ];

@@ -44,7 +44,9 @@ fn config(role: &str) -> Config {
     let identity = Keypair::ed25519_from_bytes(seed(role, "identity")).unwrap();
     let config = Config::from_entropy(&identity, &mut FixedEntropy(&seed(role, "static")));
     let key = MlDsaKey::from_seed(&seed(role, "ml-dsa")).unwrap();
-    let key = MlDsaKey::from_pkcs8_pem(&key.to_pkcs8_pem()).unwrap();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, key.to_pkcs8_pem()).unwrap();
+    let key = MlDsaKey::load(&file).unwrap();
     config.unwrap().with_ml_dsa_key(key)
 }
 
@@ -130,6 +132,8 @@ fn secrets() -> Vec<(String, Vec<u8>)> {
         ] {
             add(&format!("{role} {name}"), &seed(role, name));
         }
+        let pem = MlDsaKey::from_seed(&seed(role, "ml-dsa")).unwrap().to_pkcs8_pem();
+        add("the seed in the key file", &pem.as_bytes()[60..92]);
         let key = ml_dsa::SigningKey::<ml_dsa::MlDsa65>::from_seed(&seed(role, "ml-dsa").into());
         #[expect(deprecated, reason = "it is the one way to the key's parts")]
         let expanded = key.expanded_key().to_expanded();

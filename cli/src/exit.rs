@@ -30,7 +30,7 @@ impl Fatal {
     }
 
     pub fn bad_file(path: &Path, cause: impl Display) -> Self {
-        Self::bad_input(format!("{}: {cause}", path.display()))
+        Self::bad_input(format!("{}: {cause}", name_of(path)))
     }
 
     /// A failure of this machine's own.
@@ -51,9 +51,25 @@ pub fn print(line: impl Display) -> Result<(), Fatal> {
     writeln!(io::stdout(), "{line}").map_err(Fatal::output)
 }
 
-pub fn print_error(message: &str) {
+/// To standard error, and escaped.
+pub fn print_note(message: &str) {
     // There is nowhere left to report a failure of this.
-    let _ = writeln!(io::stderr(), "error: {}", escape(message));
+    let _ = writeln!(io::stderr(), "{}", escape(message));
+}
+
+pub fn print_error(message: &str) {
+    print_note(&format!("error: {message}"));
+}
+
+pub fn warn_of(path: &Path, finding: &str) {
+    print_note(&format!("warning: {}: {finding}", name_of(path)));
+}
+
+pub fn name_of(path: &Path) -> String {
+    match path.to_str() {
+        Some("-") => "standard input".into(),
+        _ => path.display().to_string(),
+    }
 }
 
 pub fn code(result: Result<Exit, Fatal>) -> ExitCode {

@@ -6,10 +6,10 @@ use std::{
     path::Path,
 };
 
-use libp2p_noise_hfs::MlDsaKey;
+use libp2p_noise_hfs::{MlDsaKey, internal::has_wrong_expanded_key};
 
 use crate::{
-    exit::{Exit, Fatal, print},
+    exit::{Exit, Fatal, print, warn_of},
     text,
 };
 
@@ -33,10 +33,19 @@ pub fn generate(path: &Path) -> Result<Exit, Fatal> {
 }
 
 pub fn fingerprint(path: &Path) -> Result<Exit, Fatal> {
+    print(load(path)?.fingerprint())?;
+    Ok(Exit::Passed)
+}
+
+pub fn load(path: &Path) -> Result<MlDsaKey, Fatal> {
     let pem = text::read_secret(path)?;
     let key = MlDsaKey::from_pkcs8_pem(&pem).map_err(|cause| Fatal::bad_file(path, cause))?;
-    print(key.fingerprint())?;
-    Ok(Exit::Passed)
+    if has_wrong_expanded_key(&pem) {
+        let finding = "its seed and its expanded key do not match, so it is damaged. A node uses \
+                       the seed alone, and other programs may refuse the file";
+        warn_of(path, finding);
+    }
+    Ok(key)
 }
 
 fn create_private(path: &Path) -> io::Result<File> {

@@ -1,10 +1,11 @@
 //! The commands of `noise-hfs`. They are a library only so that the `probe` example can share
 //! them: nothing here is a stable API.
 
-mod check;
 mod exit;
 mod keys;
+mod pin;
 mod probe;
+mod rules;
 mod text;
 
 use std::{path::PathBuf, process::ExitCode};
@@ -20,7 +21,7 @@ use clap::{Parser, Subcommand};
 Examples:
   noise-hfs probe /ip4/127.0.0.1/tcp/4001 localhost:4002
   noise-hfs keygen node.key
-  noise-hfs probe --pin --file fleet.txt > known_peers
+  noise-hfs pin known_peers --file fleet.txt
   noise-hfs check known_peers
   noise-hfs probe --known-peers known_peers --file fleet.txt"
 )]
@@ -33,6 +34,8 @@ struct Tool {
 enum Command {
     /// Tells which handshakes each node completes
     Probe(Box<probe::Args>),
+    /// Adds what the nodes show to a known-peers file, and never loosens a rule
+    Pin(Box<pin::Args>),
     /// Writes a new ML-DSA-65 key, and prints its fingerprint
     #[command(after_help = "Example:\n  noise-hfs keygen node.key")]
     Keygen {
@@ -48,7 +51,7 @@ enum Command {
     /// Prints every fault of a known-peers file, or a count of its rules
     #[command(after_help = "Example:\n  noise-hfs check known_peers")]
     Check {
-        /// The known-peers file
+        /// The known-peers file, or - for standard input
         file: PathBuf,
     },
 }
@@ -66,9 +69,10 @@ struct ProbeAlone {
 pub fn main() -> ExitCode {
     exit::code(match Tool::parse().command {
         Command::Probe(args) => probe::run(&args),
+        Command::Pin(args) => pin::run(&args),
         Command::Keygen { file } => keys::generate(&file),
         Command::Fingerprint { file } => keys::fingerprint(&file),
-        Command::Check { file } => check::run(&file),
+        Command::Check { file } => rules::check(&file),
     })
 }
 

@@ -1,9 +1,10 @@
-//! Text from a user's file.
+//! A user's file, or standard input for `-`.
 
 use std::{
     fs::File,
     io::{self, Read},
     path::Path,
+    sync::atomic::{AtomicBool, Ordering},
 };
 
 use zeroize::Zeroizing;
@@ -12,31 +13,50 @@ use crate::exit::Fatal;
 
 const KEY_FILE_LIMIT: usize = 64 << 10;
 
-/// The text of a file, or of standard input for `-`.
+pub fn decode(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.into_owned()
+}
+
 pub fn read(path: &Path, limit: usize) -> Result<String, Fatal> {
-    read_through(&mut Vec::new(), path, limit)
+    let mut bytes = Vec::new();
+    read_whole(&mut bytes, path, limit)?;
+    Ok(decode(&bytes))
 }
 
 pub fn read_secret(path: &Path) -> Result<Zeroizing<String>, Fatal> {
-    // A buffer that grew would leave copies behind.
-    let mut buffer = Zeroizing::new(Vec::with_capacity(KEY_FILE_LIMIT + 1));
-    read_through(&mut buffer, path, KEY_FILE_LIMIT).map(Zeroizing::new)
+    Ok(Zeroizing::new(decode(&read_secret_bytes(path)?)))
 }
 
-fn read_through(buffer: &mut Vec<u8>, path: &Path, limit: usize) -> Result<String, Fatal> {
+pub fn read_secret_bytes(path: &Path) -> Result<Zeroizing<Vec<u8>>, Fatal> {
+    // A buffer that grew would leave copies behind.
+    let mut bytes = Zeroizing::new(Vec::with_capacity(KEY_FILE_LIMIT + 1));
+    read_whole(&mut bytes, path, KEY_FILE_LIMIT)?;
+    Ok(bytes)
+}
+
+/// Reads the first `count` bytes, or as many as there are.
+pub fn read_up_to(buffer: &mut Vec<u8>, path: &Path, count: u64) -> Result<usize, Fatal> {
     open(path)
-        .and_then(|source| source.take(limit as u64 + 1).read_to_end(buffer))
-        .map_err(|cause| Fatal::bad_file(path, format!("cannot read it: {cause}")))?;
-    if buffer.len() > limit {
+        .and_then(|source| source.take(count).read_to_end(buffer))
+        .map_err(|cause| Fatal::bad_file(path, format!("cannot read it: {cause}")))
+}
+
+fn read_whole(buffer: &mut Vec<u8>, path: &Path, limit: usize) -> Result<(), Fatal> {
+    if read_up_to(buffer, path, limit as u64 + 1)? > limit {
         let cause = format!("it is over the limit of {limit} bytes");
         return Err(Fatal::bad_file(path, cause));
     }
-    Ok(encoding_rs::UTF_8.decode(buffer).0.into_owned())
+    Ok(())
 }
 
 fn open(path: &Path) -> io::Result<Box<dyn Read>> {
-    Ok(match path.to_str() {
-        Some("-") => Box::new(io::stdin()),
-        _ => Box::new(File::open(path)?),
-    })
+    static IS_STDIN_READ: AtomicBool = AtomicBool::new(false);
+    match path.to_str() {
+        // It would be empty, and so pass for a file with no rules or no addresses.
+        Some("-") if IS_STDIN_READ.swap(true, Ordering::Relaxed) => {
+            Err(io::Error::other("only one file can be standard input"))
+        }
+        Some("-") => Ok(Box::new(io::stdin())),
+        _ => Ok(Box::new(File::open(path)?)),
+    }
 }

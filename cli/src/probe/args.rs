@@ -1,4 +1,4 @@
-//! The command line of `probe`.
+//! The command line of `probe`, and the part of it that `pin` shares.
 
 use std::{
     net::{IpAddr, SocketAddr},
@@ -20,31 +20,44 @@ Examples:
   noise-hfs probe /ip4/127.0.0.1/tcp/4001 localhost:4002
   ipfs id | noise-hfs probe --tls --file -
   noise-hfs probe --json --psk swarm.key /dnsaddr/fleet.example
-  noise-hfs probe --pin --file fleet.txt > known_peers
   noise-hfs probe --known-peers known_peers --file fleet.txt")]
 pub struct Args {
-    /// HOST:PORT, or a multiaddr of TCP, WebSocket or /dnsaddr. A /p2p/PEER_ID at its end is
-    /// checked
-    #[arg(value_name = "ADDR", required_unless_present = "files")]
-    pub targets: Vec<String>,
-    /// Read addresses from a list, a JSON array or the output of `ipfs id`; - is standard input
-    #[arg(long = "file", value_name = "FILE")]
-    pub files: Vec<PathBuf>,
     /// Print JSON instead of a table
     #[arg(long)]
     pub json: bool,
-    /// Print known-peers lines instead of a table
+    /// Print known-peers lines instead of a table. To keep them in a file, use `noise-hfs pin`
     #[arg(long, conflicts_with = "json")]
     pub pin: bool,
-    /// Check each node against its rule in this file
+    /// Check each node against its rule in this file; - is standard input
     #[arg(long, value_name = "FILE")]
     pub known_peers: Option<PathBuf>,
     /// Also try /tls/1.0.0, and report its key exchange
     #[arg(long)]
-    tls: bool,
+    pub tls: bool,
+    #[command(flatten)]
+    pub options: Options,
+}
+
+// Whom to probe and how, which `pin` takes too. A doc comment would become the commands' help.
+#[derive(clap::Args)]
+pub struct Options {
+    /// HOST:PORT, or a multiaddr of TCP, WebSocket or /dnsaddr. A /p2p/PEER_ID at its end is
+    /// checked. Commas may join several
+    #[arg(value_name = "ADDR", required_unless_present = "files")]
+    pub targets: Vec<String>,
+    /// Read addresses from a list, or every multiaddr from JSON, YAML, TOML and the like; - is
+    /// standard input
+    #[arg(long = "file", value_name = "FILE")]
+    pub files: Vec<PathBuf>,
     /// Try only these: hybrid, classical, tls, or their protocol ids
     #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = ids::parse)]
     protocol: Vec<&'static [Id]>,
+    /// The probe's own identity: a private key in libp2p's protobuf encoding
+    #[arg(long, value_name = "FILE")]
+    pub identity: Option<PathBuf>,
+    /// The probe's own ML-DSA key, from `keygen`
+    #[arg(long, value_name = "FILE")]
+    pub key: Option<PathBuf>,
     /// The swarm.key of a private network
     #[arg(long, value_name = "FILE")]
     pub psk: Option<PathBuf>,
@@ -65,11 +78,11 @@ pub struct Args {
     pub concurrency: NonZeroUsize,
 }
 
-impl Args {
+impl Options {
     /// The ids to try, in order.
-    pub fn ids(&self) -> Vec<Id> {
+    pub fn ids(&self, with_tls: bool) -> Vec<Id> {
         let is_chosen = |id: &Id| match id {
-            Id::Tls if self.tls => true,
+            Id::Tls if with_tls => true,
             _ if self.protocol.is_empty() => *id != Id::Tls,
             _ => self.protocol.iter().any(|named| named.contains(id)),
         };

@@ -36,6 +36,8 @@ pub struct Attempt {
     pub error: Option<String>,
     /// Whether the system reported that it could not make the TCP connection.
     pub is_unreachable: bool,
+    /// Whether a failure here is what a private network, or the wrong key for one, would cause.
+    pub may_be_private: bool,
     /// From before the TCP connection to the end of the handshake.
     pub milliseconds: f64,
     pub peer: Option<PeerId>,
@@ -52,6 +54,7 @@ impl Attempt {
             status,
             error: None,
             is_unreachable: false,
+            may_be_private: false,
             milliseconds: 0.0,
             peer: None,
             security: None,

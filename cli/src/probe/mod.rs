@@ -17,59 +17,92 @@ use futures::{StreamExt, stream};
 use libp2p_noise_hfs::KnownPeers;
 use tokio::{runtime::Runtime, sync::mpsc};
 
-pub use self::args::Args;
+pub use self::{
+    args::{Args, Options},
+    ids::Id,
+    input::address::Address,
+    node::{Node, strictest_rule},
+    report::{Format, Goal, Tally},
+};
 use self::{
     dial::{Clock, Dialer, Dns, Layers, Pace, Scanner},
-    ids::Id,
-    input::{Targets, address::Address},
-    report::{Format, Goal, Json, Pins, Report, Table},
+    input::{Targets, secrets::Credentials},
+    report::{Json, Pins, Report, Table},
 };
-use crate::exit::{Exit, Fatal, print_error};
+use crate::{
+    exit::{Exit, Fatal, print_error},
+    rules,
+};
 
 /// The longest that a finished node waits for an earlier target before it is printed.
 const TICK: Duration = Duration::from_millis(500);
 /// Targets that wait for another address of the same node must not leave the slots idle.
 const TARGETS_PER_SLOT: usize = 8;
 
+/// How a scan went.
+pub struct Scan {
+    pub tally: Tally,
+    pub is_interrupted: bool,
+    pub has_bad_entry: bool,
+}
+
 pub fn run(args: &Args) -> Result<Exit, Fatal> {
-    let goal = goal(args)?;
-    let known_peers = args.known_peers.as_ref().map(KnownPeers::load);
-    let known_peers = known_peers.transpose().map_err(Fatal::bad_input)?;
-    let layers = Layers::new(args.ca.as_deref(), args.psk.as_deref())?;
-    let prologue = args.prologue.as_deref().unwrap_or_default();
-    let targets = read_targets(args)?;
+    let ids = args.options.ids(args.tls);
+    let goal = goal(args, &ids)?;
+    let known_peers = args.known_peers.as_deref().map(rules::load).transpose()?;
+    let Scan {
+        tally,
+        is_interrupted,
+        has_bad_entry,
+    } = scan(&args.options, ids, known_peers, goal, &mut *format(args))?;
+    if is_interrupted {
+        return Ok(Exit::Interrupted);
+    }
+    tally.require_a_probe()?;
+    Ok(match tally.meets(goal) {
+        _ if has_bad_entry => Exit::BadInput,
+        true => Exit::Passed,
+        false => Exit::Failed,
+    })
+}
+
+/// Probes the targets, and hands each node to `format`.
+pub fn scan(
+    options: &Options,
+    ids: Vec<Id>,
+    known_peers: Option<KnownPeers>,
+    goal: Goal,
+    format: &mut dyn Format,
+) -> Result<Scan, Fatal> {
+    let layers = Layers::new(options.ca.as_deref(), options.psk.as_deref())?;
+    let credentials = Credentials::load(options.identity.as_deref(), options.key.as_deref())?;
+    let prologue = options.prologue.as_deref().unwrap_or_default();
+    let targets = read_targets(options)?;
 
     let runtime = Runtime::new().map_err(Fatal::local)?;
     let scanner = Scanner {
-        dialer: Dialer::new(args.ids(), layers, prologue)?,
-        dns: runtime.block_on(async { Dns::new(args.resolver) }),
-        pace: Pace::new(args.concurrency.get()),
-        clock: Clock::new(args.timeout),
+        dialer: Dialer::new(ids, layers, credentials, prologue)?,
+        dns: runtime.block_on(async { Dns::new(options.resolver) }),
+        pace: Pace::new(options.concurrency.get()),
+        clock: Clock::new(options.timeout),
     };
-    let mut report = Report::new(format(args), targets.addresses.len());
+    let mut report = Report::new(format, targets.addresses.len());
     let scan = scan_all(scanner, targets.addresses, known_peers, &mut report);
     let is_interrupted = runtime.block_on(scan);
     // Dropping it would wait for any name lookup that has outlived the timeout.
     runtime.shutdown_background();
-    let is_interrupted = is_interrupted.map_err(Fatal::output)?;
-    let tally = report.end(goal).map_err(Fatal::output)?;
-
-    match &tally.first_skip {
-        _ if is_interrupted => Ok(Exit::Interrupted),
-        Some(reason) if tally.probed == 0 => {
-            Err(Fatal::bad_input(format!("nothing was probed: {reason}")))
-        }
-        _ if !targets.faults.is_empty() => Ok(Exit::BadInput),
-        _ if tally.meets(goal) => Ok(Exit::Passed),
-        _ => Ok(Exit::Failed),
-    }
+    Ok(Scan {
+        is_interrupted: is_interrupted.map_err(Fatal::output)?,
+        tally: report.end(goal).map_err(Fatal::output)?,
+        has_bad_entry: !targets.faults.is_empty(),
+    })
 }
 
-fn goal(args: &Args) -> Result<Goal, Fatal> {
-    let ids = args.ids();
+fn goal(args: &Args, ids: &[Id]) -> Result<Goal, Fatal> {
     let has_rules = args.known_peers.is_some();
     match ids.iter().copied().any(Id::is_hybrid) {
         true if has_rules => Ok(Goal::ItsRule),
+        true if args.pin => Ok(Goal::HybridPin),
         true => Ok(Goal::Hybrid),
         false if has_rules || args.pin => Err(Fatal::bad_input(
             "--pin and --known-peers need a hybrid attempt, which --protocol leaves out",
@@ -86,12 +119,12 @@ fn format(args: &Args) -> Box<dyn Format> {
     }
 }
 
-fn read_targets(args: &Args) -> Result<Targets, Fatal> {
+fn read_targets(options: &Options) -> Result<Targets, Fatal> {
     let mut targets = Targets::default();
-    for argument in &args.targets {
+    for argument in &options.targets {
         targets.add_argument(argument)?;
     }
-    for path in &args.files {
+    for path in &options.files {
         targets.add_file(path)?;
     }
     targets.faults.iter().for_each(|fault| print_error(fault));
@@ -106,7 +139,7 @@ async fn scan_all(
     scanner: Scanner,
     targets: Vec<Address>,
     known_peers: Option<KnownPeers>,
-    report: &mut Report,
+    report: &mut Report<'_>,
 ) -> io::Result<bool> {
     let in_flight = scanner.pace.concurrency * TARGETS_PER_SLOT;
     let scanner = Arc::new(scanner);
@@ -114,7 +147,7 @@ async fn scan_all(
     let start = |(index, target): (usize, Address)| {
         let (scanner, sender, rules) = (scanner.clone(), sender.clone(), known_peers.clone());
         tokio::spawn(async move {
-            let found = |mut node: node::Node| {
+            let found = |mut node: Node| {
                 if let Some(rules) = &rules {
                     node.check(rules);
                 }

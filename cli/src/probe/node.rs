@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, fmt::Display, net::SocketAddr};
 
 use libp2p::{Multiaddr, PeerId, multiaddr::Protocol};
-use libp2p_noise_hfs::{Fingerprint, KnownPeers, Rule, Security};
+use libp2p_noise_hfs::{Fingerprint, KnownPeers, Rule, Security, internal::known_peers::own_rule};
 
 use super::{
     attempt::{Attempt, Status},
@@ -19,6 +19,8 @@ pub struct Node {
     pub record: Option<String>,
     /// What was dialed, if a name was looked up.
     pub resolved: Option<String>,
+    /// The peer id at the end of the address.
+    pub expected: Option<PeerId>,
     pub attempts: Vec<Attempt>,
     /// Set if the attempts were not all answered by one node.
     pub conflict: Option<String>,
@@ -28,7 +30,16 @@ pub struct Node {
 /// What a known-peers file makes of a node.
 pub struct Verdict {
     pub rule: Rule,
+    pub source: Source,
     pub refusal: Option<String>,
+}
+
+/// Where a node's rule comes from.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Source {
+    OwnLine,
+    EveryoneElse,
+    Nowhere,
 }
 
 impl Node {
@@ -53,6 +64,7 @@ impl Node {
             address: address.text.clone(),
             record: None,
             resolved: None,
+            expected: address.peer,
             conflict: conflict("peer ids", peers).or_else(|| conflict("ML-DSA keys", keys)),
             attempts,
             verdict: None,
@@ -83,6 +95,11 @@ impl Node {
             let refusal = known_peers.check(&peer, security).err();
             Verdict {
                 rule: known_peers.rule(&peer),
+                source: match [Some(&peer), None].map(|who| own_rule(known_peers, who)) {
+                    [Some(_), _] => Source::OwnLine,
+                    [None, Some(_)] => Source::EveryoneElse,
+                    [None, None] => Source::Nowhere,
+                },
                 refusal: refusal.map(|refusal| refusal.to_string()),
             }
         });
@@ -90,7 +107,7 @@ impl Node {
 
     /// What a dialer that prefers hybrid gets. It falls back when an id is declined, but not when
     /// a handshake fails.
-    pub fn best_handshake(&self) -> Result<(PeerId, &Security), &str> {
+    fn best_handshake(&self) -> Result<(PeerId, &Security), &str> {
         let best = self.attempts.iter().find(|attempt| match attempt.status {
             _ if attempt.id == Id::Tls => false,
             Status::Completed => true,
@@ -101,6 +118,14 @@ impl Node {
         match (&best.error, best.peer.zip(best.security.as_ref())) {
             (None, Some(handshake)) => Ok(handshake),
             (error, _) => Err(error.as_deref().unwrap_or_default()),
+        }
+    }
+
+    /// The handshake that a rule can be made from, or why there is none.
+    pub fn handshake_to_pin(&self) -> Result<(PeerId, &Security), &str> {
+        match self.conflict.as_deref().or(self.refusal()) {
+            Some(reason) => Err(reason),
+            None => self.best_handshake(),
         }
     }
 
@@ -136,6 +161,15 @@ impl Node {
         let first = self.attempts.first()?;
         let reason = first.error.as_deref();
         reason.filter(|_| first.status == Status::Skipped)
+    }
+}
+
+/// The strictest rule that a handshake meets.
+pub fn strictest_rule(security: &Security) -> Rule {
+    match security.fingerprint() {
+        Some(fingerprint) => Rule::MlDsa(vec![fingerprint]),
+        None if security.protocol() == libp2p_noise_hfs::Protocol::Hybrid => Rule::Hybrid,
+        None => Rule::Any,
     }
 }
 

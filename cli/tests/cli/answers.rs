@@ -1,8 +1,13 @@
 //! What each kind of node is reported as.
 
+use std::{
+    sync::{Mutex, mpsc},
+    time::{Duration, Instant},
+};
+
 use futures::AsyncWriteExt as _;
 use libp2p::{PeerId, connection_limits::ConnectionLimits, core::UpgradeInfo};
-use libp2p_noise_hfs::Policy;
+use libp2p_noise_hfs::{Outcome, Policy};
 use multistream_select::listener_select_proto;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio_util::compat::TokioAsyncReadCompatExt;
@@ -82,6 +87,10 @@ async fn a_hang_up_on_the_proposal_is_no_decline() {
         });
         let nodes = probe(&[&address.await]).await.nodes(1);
         assert_eq!(column(&nodes[0], "status"), [FAILED; 3]);
+        assert_eq!(
+            column(&nodes[0], "error")[0].contains("--psk"),
+            sent != HEADER
+        );
         let cause = "closed the connection without answering the proposal";
         assert_has(column(&nodes[0], "error")[0], cause);
     }
@@ -158,6 +167,89 @@ async fn a_connection_that_is_turned_away_is_tried_again() {
     });
     let nodes = probe(&[&address.await]).await.nodes(0);
     assert_eq!(column(&nodes[0], "status"), [YES, NO, YES]);
+}
+
+#[tokio::test]
+async fn a_node_that_takes_five_connections_a_second_is_waited_for() {
+    let identity = libp2p::identity::Keypair::generate_ed25519();
+    let config = libp2p_noise_hfs::Config::new(&identity).unwrap();
+    let window = std::sync::Arc::new(Mutex::new((Instant::now(), 0)));
+    let mut addresses = Vec::new();
+    for _ in 0..4 {
+        let (config, window) = (config.clone(), window.clone());
+        let address = listen(move |_, stream| {
+            let (start, count) = &mut *window.lock().unwrap();
+            if start.elapsed() > Duration::from_secs(1) {
+                (*start, *count) = (Instant::now(), 0);
+            }
+            *count += 1;
+            futures::future::OptionFuture::from(
+                (*count <= 5).then(|| answer(config.clone(), stream)),
+            )
+        });
+        addresses.push(format!(
+            "{}/p2p/{}",
+            address.await,
+            identity.public().to_peer_id()
+        ));
+    }
+    for node in probe(&["--timeout=60", &addresses.join(",")])
+        .await
+        .nodes(0)
+    {
+        assert_eq!(column(&node, "status"), [YES, NO, YES]);
+    }
+}
+
+#[tokio::test]
+async fn a_node_that_has_answered_gets_every_retry_and_no_hint_at_a_private_network() {
+    let taking = async |is_taken: fn(usize) -> bool, timeout| {
+        let config = config();
+        let address = listen(move |number, stream| {
+            futures::future::OptionFuture::from(
+                is_taken(number).then(|| answer(config.clone(), stream)),
+            )
+        });
+        probe(&["--timeout", timeout, &address.await])
+            .await
+            .nodes(0)
+            .remove(0)
+    };
+    let (late, never_again) = tokio::join!(
+        taking(|n| !(1..=7).contains(&n), "60"),
+        taking(|n| n == 0, "8")
+    );
+    assert_eq!(column(&late, "status"), [YES, NO, YES]);
+    assert_eq!(column(&never_again, "status"), [YES, FAILED, FAILED]);
+    assert_eq!(
+        column(&never_again, "error")[1],
+        "the node closed the connection without answering the proposal"
+    );
+}
+
+#[tokio::test]
+async fn a_healthy_node_sees_only_handshakes_that_are_established() {
+    let cases = [
+        (Policy::PreferHybrid, [YES, NO, YES, NO], 0),
+        (Policy::RequireHybrid, [YES, NO, NO, NO], 0),
+        (Policy::ClassicalOnly, [NO, NO, YES, NO], 1),
+    ];
+    for (policy, statuses, status) in cases {
+        let (seen, outcomes) = mpsc::channel();
+        let node = Node::on_transport(|config| {
+            config
+                .with_policy(policy)
+                .with_observer(move |event| seen.send(matches!(event.outcome(), Outcome::Established)).unwrap())
+        });
+        let nodes = probe(&["--tls", &node.serve().await.address])
+            .await
+            .nodes(status);
+        assert_eq!(column(&nodes[0], "status"), statuses);
+        assert_eq!(
+            Vec::from_iter(outcomes.try_iter()),
+            [true; 4]
+        );
+    }
 }
 
 #[tokio::test]

@@ -7,7 +7,7 @@ use libp2p::PeerId;
 use crate::support::{
     assert_has,
     swarms::key,
-    tool::{Scratch, as_saved, run},
+    tool::{Scratch, TOOL, as_saved, run, start},
 };
 
 #[tokio::test]
@@ -64,4 +64,75 @@ async fn check_counts_the_rules_or_prints_every_fault() {
     let missing = Scratch::new();
     let ended = run(&["check", missing.path()]).await.expect(2);
     assert_has(&ended.stderr, missing.path());
+}
+
+#[tokio::test]
+async fn fingerprint_warns_of_an_expanded_key_that_its_seed_does_not_give() {
+    let pem = include_str!("../../../tests/data/openssl-default.pem");
+    let sound = run(&["fingerprint", Scratch::with(pem).path()])
+        .await
+        .expect(0);
+    assert_eq!(sound.stderr, "");
+
+    let line = pem.lines().nth(40).unwrap();
+    let file = Scratch::with(pem.replace(line, &String::from_iter(line.chars().rev())));
+    let damaged = run(&["fingerprint", file.path()]).await.expect(0);
+    assert_has(
+        &damaged.stderr,
+        "its seed and its expanded key do not match",
+    );
+    assert_eq!(damaged.stdout, sound.stdout);
+}
+
+#[tokio::test]
+async fn check_reads_standard_input() {
+    let check = async |text| start(TOOL, &["check", "-"]).feed(text).await.end().await;
+    assert_eq!(
+        check("* deny").await.expect(0).stdout,
+        "standard input: 1 rule\n"
+    );
+    assert_has(&check("* deny\n* any").await.expect(1).stdout, "line 2: ");
+}
+
+#[tokio::test]
+async fn check_warns_of_a_rule_that_has_joined_a_comment() {
+    let (a, b, key) = (PeerId::random(), PeerId::random(), key(1).fingerprint());
+    let check = async |line: String| {
+        let file = Scratch::with(format!("{a} hybrid\n{line}\n"));
+        let ended = run(&["check", file.path()]).await.expect(0);
+        assert!(ended.stdout.ends_with(": 1 rule\n"));
+        ended.stderr
+    };
+    let joined = [
+        (
+            format!("{a} hybrid  # note{b} hybrid"),
+            format!("{b} hybrid"),
+        ),
+        (format!("{a} hybrid  # note {b} deny"), format!("{b} deny")),
+        (format!("{a} hybrid  #{b} any"), format!("{b} any")),
+        (
+            format!("{a} hybrid  # /p2p/{a}{b} {key}  # new"),
+            format!("{b} {key}"),
+        ),
+        (
+            format!("# the end/dns4/b.test/tcp/1/p2p/{b} hybrid"),
+            format!("{b} hybrid"),
+        ),
+        ("# Zürich* deny".into(), "* deny".into()),
+    ];
+    for (line, rule) in joined {
+        assert_has(
+            &check(line).await,
+            &format!("line 2: `{rule}` is inside a comment"),
+        );
+    }
+    let meant = [
+        format!("# {b} hybrid  # retired"),
+        format!("## /ip4/127.0.0.1/tcp/1/p2p/{b} any"),
+        format!("{a} hybrid  # was {b}, and is now hybrid"),
+        "#* deny".into(),
+    ];
+    for line in meant {
+        assert_eq!(check(line).await, "");
+    }
 }

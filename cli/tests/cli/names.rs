@@ -5,7 +5,10 @@ use std::sync::{
     atomic::{AtomicUsize, Ordering::SeqCst},
 };
 
-use hickory_resolver::proto::rr::RData;
+use hickory_resolver::proto::{
+    op::ResponseCode,
+    rr::{RData, RecordType},
+};
 use serde_json::Value;
 use tokio::net::UdpSocket;
 
@@ -84,6 +87,52 @@ async fn a_name_that_does_not_resolve_fails() {
         assert_eq!(column(&nodes[0], "status"), [FAILED; 3]);
         assert_has(column(&nodes[0], "error")[0], "cannot resolve");
         assert_has(column(&nodes[0], "error")[0], cause);
+    }
+}
+
+#[tokio::test]
+async fn one_ip_version_will_do_if_the_other_question_fails_or_is_ignored() {
+    let address = Node::hybrid().serve().await.address;
+    let target = format!("node.test:{}", socket(&address).port());
+    for code in [
+        Some(ResponseCode::ServFail),
+        Some(ResponseCode::Refused),
+        None,
+    ] {
+        let resolver =
+            dns::serve_badly(|_| vec![ip("127.0.0.1")], Some(RecordType::AAAA), code).await;
+        let nodes = probe(&["--resolver", &resolver, &target]).await.nodes(0);
+        assert_eq!(each(&nodes, "resolved"), [&address]);
+    }
+
+    let fails = Some(ResponseCode::ServFail);
+    let resolver = dns::serve_badly(|_| vec![ip("127.0.0.1")], Some(RecordType::A), fails).await;
+    let nodes = probe(&["--resolver", &resolver, &target]).await.nodes(1);
+    assert_has(column(&nodes[0], "error")[0], "Server Failure");
+}
+
+#[tokio::test]
+async fn the_resolver_is_asked_for_a_name_with_an_underscore_or_in_the_hosts_file() {
+    let hosts = std::fs::read_to_string("/etc/hosts").unwrap_or_default();
+    let loopback = hosts
+        .lines()
+        .filter(|line| line.starts_with("127.") || line.starts_with("::1"));
+    let names =
+        loopback.flat_map(|line| line.split('#').next().unwrap().split_whitespace().skip(1));
+    let listed = names.filter(|name| !name.ends_with("localhost")).take(2);
+
+    let bound = closed_at("127.0.0.1:0").unwrap();
+    let port = bound.local_addr().unwrap().port();
+    // No hosts file has this spelling of the loopback address.
+    let resolver = dns::serve(|_| vec![ip("::ffff:127.0.0.1")]).await;
+    for name in listed.chain(["my_node.test"]) {
+        let nodes = probe(&["--resolver", &resolver, &format!("{name}:{port}")])
+            .await
+            .nodes(1);
+        assert_eq!(
+            each(&nodes, "resolved"),
+            [format!("/ip6/::ffff:127.0.0.1/tcp/{port}")]
+        );
     }
 }
 

@@ -1,6 +1,6 @@
-//! Fingerprints, `--pin` and `--known-peers`.
+//! Fingerprints, `probe --pin`, the dry run, and the manual's way to a pinned fleet.
 
-use std::{fs, sync::mpsc};
+use std::sync::mpsc;
 
 use futures::StreamExt;
 use libp2p::{Multiaddr, identity::Keypair, swarm::SwarmEvent};
@@ -10,7 +10,7 @@ use crate::support::{
     assert_has, bounded,
     scripted::{self, answer, config, listen},
     swarms::{LOOPBACK, Node, key, plain},
-    tool::{Scratch, each, probe, run},
+    tool::{Scratch, TOOL, each, pin, probe, run, start},
 };
 
 #[tokio::test]
@@ -84,6 +84,7 @@ async fn known_peers_tells_who_would_be_refused() {
         (&bare, "hybrid", None),
         (&stock, "hybrid", Some("rule `hybrid`")),
         (&stock, "any", None),
+        (&keyed, "deny", Some("rule `deny`")),
     ];
     for (node, rule, refusal) in cases {
         let file = Scratch::with(format!("{} {rule}\n* hybrid\n", node.id));
@@ -105,17 +106,89 @@ async fn known_peers_tells_who_would_be_refused() {
 }
 
 #[tokio::test]
+async fn a_peer_whose_only_address_is_skipped_fails_a_dry_run_and_a_run_for_pins() {
+    let [direct, hidden] = [Node::keyed(1).serve().await, Node::keyed(2).serve().await];
+    let file = Scratch::with(format!("{} {}\n", hidden.id, key(3).fingerprint()));
+    for (skipped, status) in [(hidden.relayed(), 1), (direct.relayed(), 0)] {
+        let ended = probe(&["--known-peers", file.path(), &skipped, &direct.address]).await;
+        let summary = format!("1 accepted, 0 refused, {status} not checked");
+        assert_has(&ended.expect(status).stderr, &summary);
+
+        let ended = run(&["probe", "--pin", &skipped, &direct.address]).await;
+        assert_eq!(ended.expect(status).stdout.lines().count(), 1);
+        probe(&[&skipped, &direct.address]).await.expect(0);
+    }
+}
+
+#[tokio::test]
+async fn the_dry_run_tells_who_has_no_rule() {
+    let [a, b] = [Node::hybrid().serve().await, Node::hybrid().serve().await];
+    let joined = format!("{} hybrid  # note{} hybrid\n", a.id, b.id);
+    let args = ["probe", "--known-peers", "-", &a.address, &b.address];
+    let ended = start(TOOL, &args).feed(&joined).await.end().await.expect(0);
+    assert_has(&ended.stdout, "  accepted by its rule `hybrid`\n");
+    assert_has(&ended.stdout, "  accepted: it has no rule\n");
+    assert_has(&ended.stdout, "\n1 with no rule of their own\n");
+    assert_has(&ended.stderr, "warning: standard input: line 1: ");
+
+    let file = Scratch::with(joined + "* deny\n");
+    let args = ["--known-peers", file.path(), &a.address, &b.address];
+    let nodes = probe(&args).await.nodes(1);
+    assert_eq!(
+        [0, 1].map(|at| nodes[at]["has_own_rule"].as_bool()),
+        [Some(true), Some(false)]
+    );
+    let table = run(&[&["probe"], &args[..]].concat()).await.stdout;
+    assert_has(&table, "(from `*`: it has no rule of its own)");
+}
+
+#[tokio::test]
+async fn a_closed_fleet_answers_a_probe_that_is_a_member() {
+    for me in [Keypair::generate_ed25519(), Keypair::generate_secp256k1()] {
+        let id = me.public().to_peer_id();
+        let identity = Scratch::with(me.to_protobuf_encoding().unwrap());
+        let key_file = Scratch::with(key(9).to_pkcs8_pem());
+        let rules = format!("{id} {}\n* deny", key(9).fingerprint())
+            .parse()
+            .unwrap();
+        let node = Node::new(|config| config.with_known_peers(rules))
+            .serve()
+            .await;
+        let args = [
+            &node.address,
+            "--identity",
+            identity.path(),
+            "--key",
+            key_file.path(),
+        ];
+
+        for stranger in [&args[..1], &args[..3]] {
+            assert_has(
+                &probe(stranger).await.expect(1).stdout,
+                "--identity and --key",
+            );
+        }
+        assert_has(
+            &probe(&args).await.expect(0).stderr,
+            &format!("probing as {id}\n"),
+        );
+        let file = Scratch::new();
+        pin(&file, &args).await.expect(0);
+        assert_has(&file.text(), &format!("{} hybrid", node.id));
+    }
+}
+
+#[tokio::test]
 async fn a_new_user_gets_from_keygen_to_two_nodes_that_authenticate_each_other() {
     let key_files = [Scratch::new(), Scratch::new()];
     let identities = [Keypair::generate_ed25519(), Keypair::generate_ed25519()];
     let ids = identities.each_ref().map(|me| me.public().to_peer_id());
     let (seen, pinned) = mpsc::channel();
     let start_node = |index: usize, key_file: &Scratch, known_peers: KnownPeers| {
-        let pem = fs::read_to_string(key_file.path()).unwrap();
         let seen = seen.clone();
         Node::over(plain(), &identities[index], |config| {
             config
-                .with_ml_dsa_key(MlDsaKey::from_pkcs8_pem(&pem).unwrap())
+                .with_ml_dsa_key(MlDsaKey::load(key_file.path()).unwrap())
                 .with_known_peers(known_peers)
                 .with_observer(move |event| {
                     if let Some(security) = event.security().filter(|s| s.is_pinned()) {
@@ -133,8 +206,8 @@ async fn a_new_user_gets_from_keygen_to_two_nodes_that_authenticate_each_other()
         let node = start_node(index, file, KnownPeers::new());
         fleet.push(node.serve().await.address);
     }
-    let pins = run(&["probe", "--pin", &fleet[0], &fleet[1]]).await;
-    let file = Scratch::with(pins.expect(0).stdout);
+    let (list, file) = (Scratch::with(fleet.join("\n")), Scratch::new());
+    pin(&file, &["--file", list.path()]).await.expect(0);
     let checked = run(&["check", file.path()]).await.expect(0);
     assert_has(&checked.stdout, "2 rules");
     let dry_run = probe(&["--known-peers", file.path(), &fleet[0], &fleet[1]]).await;

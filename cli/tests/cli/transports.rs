@@ -1,6 +1,6 @@
 //! WebSocket, pnet, a prologue and TLS.
 
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 
 use data_encoding::BASE64;
 use futures_rustls::{
@@ -21,7 +21,7 @@ use libp2p::{
 };
 use multistream_select::listener_select_proto;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio_util::compat::TokioAsyncReadCompatExt;
+use tokio_util::compat::{FuturesAsyncReadCompatExt, TokioAsyncReadCompatExt};
 
 use crate::support::{
     FAILED, NO, YES, assert_has, dns,
@@ -101,6 +101,72 @@ async fn wss_checks_the_certificate_against_the_name() {
     assert_has(column(&untrusted[0], "error")[0], "certificate");
 }
 
+/// A TLS listener for `node.test` that passes on what it is asked, and its certificate.
+async fn https(is_ca: rcgen::IsCa) -> (String, Scratch, mpsc::Receiver<String>) {
+    let key = rcgen::KeyPair::generate().unwrap();
+    let mut params = rcgen::CertificateParams::new(["node.test".to_owned()]).unwrap();
+    params.is_ca = is_ca;
+    let certificate = params.self_signed(&key).unwrap();
+    let config = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into())
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .with_no_client_auth()
+        .with_single_cert(
+            vec![certificate.der().clone()],
+            key.serialize_der().try_into().unwrap(),
+        );
+    let acceptor = TlsAcceptor::from(Arc::new(config.unwrap()));
+    let (asked, requests) = mpsc::channel();
+    let address = listen(move |_, stream| {
+        let (acceptor, asked) = (acceptor.clone(), asked.clone());
+        async move {
+            let mut stream = acceptor.accept(stream.compat()).await.ok()?.compat();
+            let mut request = [0; 1000];
+            let length = stream.read(&mut request).await.ok()?;
+            asked
+                .send(String::from_utf8_lossy(&request[..length]).into())
+                .ok()?;
+            stream
+                .write_all(b"HTTP/1.1 404 Not Found\r\n\r\n")
+                .await
+                .ok()?;
+            stream.shutdown().await.ok()
+        }
+    });
+    let address = format!("{}/tls/sni/node.test/ws", address.await);
+    (address, Scratch::with(certificate.pem()), requests)
+}
+
+#[tokio::test]
+async fn the_name_after_sni_is_the_host_header() {
+    let (address, ca, requests) = https(rcgen::IsCa::NoCa).await;
+    let nodes = probe(&["--ca", ca.path(), &address]).await.nodes(1);
+    assert_has(column(&nodes[0], "error")[0], "404");
+    let host = format!("\r\nHost: node.test:{}\r\n", socket(&address).port());
+    assert_has(&requests.try_recv().unwrap(), &host);
+}
+
+#[tokio::test]
+async fn a_node_that_serves_an_authoritys_certificate_is_told_the_remedy() {
+    let (address, ca, _) = https(rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained)).await;
+    let nodes = probe(&["--ca", ca.path(), &address]).await.nodes(1);
+    let error = column(&nodes[0], "error")[0];
+    assert_has(error, "is an authority's");
+    assert!(error.ends_with("basicConstraints=CA:FALSE`, and give that one to --ca"));
+}
+
+#[tokio::test]
+async fn a_swarm_key_may_be_binary() {
+    let key = *b"\n\r\n \xff\xfe\0 a key with line ends: \r\n";
+    let address = serve(private(plain(), PreSharedKey::new(key)), "").await;
+    for (end, last) in [("\n", ""), ("\n", "\n"), ("\r\n", "\r\n")] {
+        let head = format!("/key/swarm/psk/1.0.0/{end}/bin/{end}");
+        let file = Scratch::with([head.as_bytes(), &key, last.as_bytes()].concat());
+        let nodes = probe(&["--psk", file.path(), &address]).await.nodes(0);
+        assert_eq!(column(&nodes[0], "status"), [YES, NO, YES]);
+    }
+}
+
 #[tokio::test]
 async fn a_peers_text_is_escaped() {
     let address = listen(|_, mut stream| async move {
@@ -150,6 +216,7 @@ async fn a_bad_swarm_key_is_named_and_not_printed() {
     let cases = [
         (format!("{secret}5e\n"), "first line"),
         (format!("{head}\n/bin/\n{secret}5e\n"), "second line"),
+        (format!("{head}\n/base32/\n{secret}5e\n"), "second line"),
         (format!("{head}\n/base16/\n{secret}\n"), "64 hex digits"),
         (format!("{head}\n/base16/\n5{secret}é\n"), "64 hex digits"),
         ("5e".repeat(40_000), "over the limit"),

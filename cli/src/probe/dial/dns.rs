@@ -4,13 +4,16 @@
 use std::{
     collections::{HashSet, VecDeque},
     net::SocketAddr,
+    pin::pin,
+    time::Duration,
 };
 
+use futures::future;
 use hickory_resolver::{
     TokioResolver,
-    config::{NameServerConfig, ResolverConfig},
+    config::{NameServerConfig, ResolveHosts, ResolverConfig},
     net::runtime::TokioRuntimeProvider,
-    proto::rr::{RData, RecordType},
+    proto::rr::{Name, RData, RecordType},
 };
 use libp2p::Multiaddr;
 
@@ -18,6 +21,7 @@ use super::clock::Clock;
 use crate::probe::input::address::{Address, Family, Route, parse_multiaddr};
 
 const MAX_IPS: usize = 64;
+const MAX_WAIT_FOR_OTHER_FAMILY: Duration = Duration::from_secs(2);
 const MAX_DNSADDR_DEPTH: usize = 4;
 const MAX_DNSADDR_LOOKUPS: usize = 32;
 const MAX_DNSADDR_RECORDS: usize = 256;
@@ -45,7 +49,9 @@ impl Dns {
             }
             let config = ResolverConfig::from_name_servers(vec![config]);
             let runtime = TokioRuntimeProvider::default();
-            Ok(TokioResolver::builder_with_config(config, runtime))
+            let mut builder = TokioResolver::builder_with_config(config, runtime);
+            builder.options_mut().use_hosts_file = ResolveHosts::Never;
+            Ok(builder)
         });
         let resolver = builder.and_then(|builder| builder.build());
         Self {
@@ -62,7 +68,8 @@ impl Dns {
         clock: &mut Clock,
     ) -> Result<Vec<SocketAddr>, String> {
         let failure = |cause: String| format!("cannot resolve {name}: {cause}");
-        let found = clock.run(self.look_up(name, port, family)).await;
+        let patience = MAX_WAIT_FOR_OTHER_FAMILY.min(clock.left() / 4);
+        let found = clock.run(self.look_up(name, port, family, patience)).await;
         let found = found.unwrap_or_else(|| Err(clock.no_answer()));
         let mut sockets = found.map_err(failure)?;
         sockets.retain(|socket| [Family::Both, Family::of(socket.ip())].contains(&family));
@@ -80,24 +87,33 @@ impl Dns {
         name: &str,
         port: u16,
         family: Family,
+        patience: Duration,
     ) -> Result<Vec<SocketAddr>, String> {
         if self.is_system {
             // The system also knows names that DNS does not, such as a VPN's and mDNS's.
             let found = tokio::net::lookup_host((name, port)).await;
             return found.map(Vec::from_iter).map_err(|cause| cause.to_string());
         }
-        let ask = async |kind, unless| {
+        let ask = async |kind, unless| -> Result<Vec<SocketAddr>, String> {
             if family == unless {
                 return Ok(Vec::new());
             }
-            self.records(name, kind).await
+            let records = self.records(name, kind).await?;
+            let ips = records.iter().filter_map(RData::ip_addr);
+            Ok(ips.map(|ip| (ip, port).into()).collect())
         };
-        let (v4, v6) = futures::try_join!(
-            ask(RecordType::A, Family::V6),
-            ask(RecordType::AAAA, Family::V4)
-        )?;
-        let ips = v4.iter().chain(&v6).filter_map(RData::ip_addr);
-        Ok(ips.map(|ip| (ip, port).into()).collect())
+        let v4 = pin!(ask(RecordType::A, Family::V6));
+        let v6 = pin!(ask(RecordType::AAAA, Family::V4));
+        // Some servers fail or ignore one of the two questions, and a dialer does with the other.
+        let (first, second) = future::select(v4, v6).await.factor_first();
+        if let Ok(found @ [_, ..]) = first.as_deref() {
+            let more = tokio::time::timeout(patience, second).await;
+            return Ok([found, &more.ok().and_then(Result::ok).unwrap_or_default()].concat());
+        }
+        match second.await? {
+            found if found.is_empty() => first,
+            found => Ok(found),
+        }
     }
 
     pub async fn dnsaddr(&self, name: &str, suffix: &Multiaddr, clock: &mut Clock) -> Listing {
@@ -170,6 +186,8 @@ impl Dns {
     }
 
     async fn records(&self, name: &str, kind: RecordType) -> Result<Vec<RData>, String> {
+        // Given text, the resolver would refuse an underscore, which container names have.
+        let name = Name::from_str_relaxed(name).map_err(|cause| cause.to_string())?;
         match self.resolver.as_ref()?.lookup(name, kind).await {
             Ok(lookup) => Ok(lookup.answers().iter().map(|r| r.data.clone()).collect()),
             Err(cause) if cause.is_no_records_found() => Ok(Vec::new()),

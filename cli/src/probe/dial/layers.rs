@@ -1,7 +1,8 @@
 //! What comes between TCP and multistream-select: WebSocket, then a private network's cipher.
 
 use std::{
-    io,
+    error::Error,
+    io, iter,
     path::Path,
     pin::Pin,
     task::{Context, Poll},
@@ -14,15 +15,16 @@ use libp2p::{
         self,
         transport::{DialOpts, ListenerId, PortUse, TransportEvent},
     },
+    multiaddr::Protocol,
     pnet::{PnetConfig, PreSharedKey},
     websocket::{self, tls},
 };
 use rustls_pki_types::{CertificateDer, pem::PemObject};
 
-use super::link::{Endpoint, Stream};
+use super::link::{Endpoint, Stream, TurnedAway, is_hang_up};
 use crate::{
     exit::Fatal,
-    probe::input::swarm_key::{self, SwarmKey},
+    probe::input::secrets::{SwarmKey, load_swarm_key},
     text,
 };
 
@@ -37,25 +39,28 @@ impl Layers {
     pub fn new(authorities: Option<&Path>, swarm_key: Option<&Path>) -> Result<Self, Fatal> {
         Ok(Self {
             websocket: WebSocket::new(authorities)?,
-            swarm_key: swarm_key.map(swarm_key::load).transpose()?,
+            swarm_key: swarm_key.map(load_swarm_key).transpose()?,
         })
     }
 
-    pub async fn add_websocket(&self, stream: Stream, to: &Endpoint) -> Result<Stream, String> {
+    pub async fn add_websocket(&self, stream: Stream, to: &Endpoint) -> Result<Stream, TurnedAway> {
         match &to.websocket {
             Some(address) => self.websocket.open(stream, address).await,
             None => Ok(stream),
         }
     }
 
-    pub async fn add_pnet(&self, stream: Stream) -> Result<Stream, String> {
+    pub async fn add_pnet(&self, stream: Stream) -> Result<Stream, TurnedAway> {
         let Some(key) = &self.swarm_key else {
             return Ok(stream);
         };
         let pnet = PnetConfig::new(PreSharedKey::new(**key));
         match pnet.handshake(stream).await {
             Ok(stream) => Ok(Box::new(stream)),
-            Err(_) => Err("the node closed the connection without sending a pnet nonce".into()),
+            Err(_) => Err(TurnedAway {
+                cause: "the node closed the connection without sending a pnet nonce".into(),
+                is_hang_up: true,
+            }),
         }
     }
 
@@ -78,22 +83,49 @@ impl WebSocket {
         Ok(Self(builder.finish()))
     }
 
-    async fn open(&self, stream: Stream, address: &Multiaddr) -> Result<Stream, String> {
+    async fn open(&self, stream: Stream, address: &Multiaddr) -> Result<Stream, TurnedAway> {
         let mut transport = websocket::Config::new(Open(Some(stream)));
         transport.set_tls_config(self.0.clone());
         let options = DialOpts {
             role: core::Endpoint::Dialer,
             port_use: PortUse::New,
         };
-        let cause = match transport.dial(address.clone(), options) {
+        match transport.dial(addressed_by_name(address), options) {
             Ok(dial) => match dial.await {
-                Ok(stream) => return Ok(Box::new(stream)),
-                Err(cause) => cause.to_string(),
+                Ok(stream) => Ok(Box::new(stream)),
+                Err(cause) => Err(explain(&cause)),
             },
-            Err(TransportError::Other(cause)) => cause.to_string(),
-            Err(unsupported) => unsupported.to_string(),
-        };
-        Err(format!("WebSocket failed: {cause:.200}"))
+            Err(TransportError::Other(cause)) => Err(explain(&cause)),
+            Err(unsupported) => Err(explain(&unsupported)),
+        }
+    }
+}
+
+/// libp2p takes `Host` from the start of an address, and a proxy expects the name after `/sni`.
+fn addressed_by_name(address: &Multiaddr) -> Multiaddr {
+    let name = address.iter().find_map(|part| match part {
+        Protocol::Sni(name) => Some(Protocol::Dns(name)),
+        _ => None,
+    });
+    address
+        .replace(0, |_| name)
+        .unwrap_or_else(|| address.clone())
+}
+
+fn explain(error: &(dyn Error + 'static)) -> TurnedAway {
+    let mut cause = error.to_string();
+    if cause.contains("CaUsedAsEndEntity") {
+        cause =
+            "the node's certificate is an authority's, as `openssl req -x509` makes by default: \
+                 make it again with `-addext basicConstraints=CA:FALSE`, and give that one to --ca"
+                .into();
+    }
+    let sources = iter::successors(Some(error), |&error| error.source());
+    TurnedAway {
+        cause: format!("WebSocket failed: {cause:.200}"),
+        is_hang_up: sources
+            .filter_map(|error| error.downcast_ref())
+            .any(is_hang_up),
     }
 }
 

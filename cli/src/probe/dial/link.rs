@@ -36,3 +36,22 @@ impl Line {
         tokio::io::copy(&mut stream, &mut tokio::io::sink()).await
     }
 }
+
+/// Why a node that took the connection sent no multistream-select header.
+pub struct TurnedAway {
+    pub cause: String,
+    /// As a node that limits its connections does. One that says something else would again.
+    pub is_hang_up: bool,
+}
+
+pub fn is_hang_up(error: &io::Error) -> bool {
+    use io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
+
+    [
+        BrokenPipe,
+        ConnectionAborted,
+        ConnectionReset,
+        UnexpectedEof,
+    ]
+    .contains(&error.kind())
+}

@@ -7,13 +7,14 @@ mod layers;
 mod link;
 mod negotiate;
 mod pace;
+mod visit;
 
 use std::net::SocketAddr;
 
 use futures::{StreamExt, future::join_all, stream::FuturesUnordered};
 
-use self::link::Endpoint;
 pub use self::{clock::Clock, dialer::Dialer, dns::Dns, layers::Layers, pace::Pace};
+use self::{link::Endpoint, visit::Visit};
 use super::{
     attempt::{Attempt, Status},
     input::address::{Address, Family, Host, Route, Service},
@@ -112,7 +113,7 @@ impl Scanner {
         let websocket = service.websocket.clone();
         let endpoint = Endpoint { socket, websocket };
         // Boxed late, since most targets spend their time in the queue.
-        let visit = async { Box::pin(self.dialer.visit(&endpoint, clock)).await };
+        let visit = async { Box::pin(Visit::new(&self.dialer, &endpoint, clock).run()).await };
         let attempts = self.pace.visit(&endpoint, address.peer, visit).await;
         Node::new(address, attempts)
     }

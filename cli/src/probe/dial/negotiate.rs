@@ -1,4 +1,4 @@
-//! multistream-select, for one proposal. The crate of that name gives the same error for `na` and
+//! multistream-select, a proposal at a time. The crate of that name gives the same error for `na` and
 //! for a hang-up, and telling them apart is the probe's job.
 
 use std::io;
@@ -6,17 +6,21 @@ use std::io;
 use futures::AsyncReadExt;
 use libp2p_noise_hfs::internal::multistream::{self, HEADER};
 
-use super::link::Duplex;
+use super::link::{Duplex, TurnedAway, is_hang_up};
 
 /// Proposes `id`, and reads the header that a node sends whatever the proposal.
-pub async fn propose(stream: &mut impl Duplex, id: &str) -> Result<(), String> {
-    send_proposal(stream, id).await.map_err(unanswered)?;
+pub async fn propose(stream: &mut impl Duplex, id: &str) -> Result<(), TurnedAway> {
+    let turned_away = |cause| TurnedAway {
+        is_hang_up: is_hang_up(&cause),
+        cause: unanswered(cause),
+    };
+    send_proposal(stream, id).await.map_err(turned_away)?;
     // A byte at a time: read as a length, a pnet nonce or a banner would be waited out.
     for expected in multistream::encode([HEADER]) {
         let mut byte = [0];
-        stream.read_exact(&mut byte).await.map_err(unanswered)?;
+        stream.read_exact(&mut byte).await.map_err(turned_away)?;
         if byte != [expected] {
-            return Err(unanswered(io::ErrorKind::InvalidData.into()));
+            return Err(turned_away(io::ErrorKind::InvalidData.into()));
         }
     }
     Ok(())
@@ -29,6 +33,14 @@ pub async fn is_accepted(stream: &mut impl Duplex, id: &str) -> Result<bool, Str
         .map_err(unanswered)
 }
 
+/// Proposes `id` after the node has declined another.
+pub async fn is_accepted_instead(stream: &mut impl Duplex, id: &str) -> Result<bool, String> {
+    multistream::send(stream, &multistream::encode([id]))
+        .await
+        .map_err(unanswered)?;
+    is_accepted(stream, id).await
+}
+
 /// A dialer's handshake ends with a message of its own, so only a reply shows that the node took it.
 pub async fn await_encrypted_reply(secured: &mut impl Duplex) -> Result<(), String> {
     let exchange = async {
@@ -38,7 +50,7 @@ pub async fn await_encrypted_reply(secured: &mut impl Duplex) -> Result<(), Stri
     exchange.await.map_err(|cause| {
         if is_hang_up(&cause) {
             "the node closed the connection after the last handshake message: it refused the \
-             handshake, or this peer"
+             handshake, or this peer (see --identity and --key)"
                 .into()
         } else {
             format!("no valid reply after the handshake: {cause}")
@@ -58,16 +70,4 @@ fn unanswered(cause: io::Error) -> String {
     } else {
         format!("multistream-select failed: {cause}")
     }
-}
-
-fn is_hang_up(error: &io::Error) -> bool {
-    use io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
-
-    [
-        BrokenPipe,
-        ConnectionAborted,
-        ConnectionReset,
-        UnexpectedEof,
-    ]
-    .contains(&error.kind())
 }

@@ -62,6 +62,11 @@ impl FromStr for Address {
         if text.starts_with('/') {
             return Self::from_multiaddr(text, parse_multiaddr(text)?);
         }
+        if is_enr(text) {
+            return Err(
+                "it is an ENR, which the probe does not decode: give the node's multiaddr".into(),
+            );
+        }
         Ok(Self {
             text: escape(text),
             peer: None,
@@ -124,6 +129,22 @@ fn route(transport: &[Protocol<'_>]) -> Result<Route, &'static str> {
         port,
         websocket,
     }))
+}
+
+/// For an entry of a file. No line of a key has a dot or a colon, and an entry without either is
+/// not quoted, so a key file that is given by mistake stays secret.
+pub fn parse_quietly(entry: &str) -> Result<Address, String> {
+    entry
+        .parse()
+        .map_err(|cause| match entry.contains(['.', ':']) {
+            true => format!("{entry:.100}: {cause}"),
+            false => "expected HOST:PORT or a multiaddr".into(),
+        })
+}
+
+/// An Ethereum node record, or a tree of them in DNS. A record's base64 always starts with `-`.
+pub fn is_enr(text: &str) -> bool {
+    text.starts_with("enr:-") || text.starts_with("enrtree://")
 }
 
 /// Also takes a slash at the end, and peer ids that are CIDs, which `Multiaddr` does not.

@@ -1,14 +1,23 @@
 //! The list of addresses to probe, from arguments and files.
 
 pub mod address;
-pub mod swarm_key;
+mod document;
+pub mod secrets;
+mod tokens;
 
-use std::{collections::HashSet, fmt::Display, path::Path};
+use std::{collections::HashSet, iter, path::Path};
 
-use serde_json::{Deserializer, Value};
+use serde::de::IgnoredAny;
+use serde_json::Deserializer;
 
-use self::address::Address;
-use crate::{exit::Fatal, text};
+use self::{
+    address::{Address, parse_quietly},
+    tokens::{Token, Tokens, is_multiaddr},
+};
+use crate::{
+    exit::{Fatal, name_of},
+    text,
+};
 
 const MAX_TARGETS: usize = 100_000;
 const MAX_FILE_BYTES: usize = 64 << 20;
@@ -24,81 +33,87 @@ pub struct Targets {
 
 impl Targets {
     pub fn add_argument(&mut self, argument: &str) -> Result<(), Fatal> {
-        let parsed = argument.parse();
-        self.add(parsed.map_err(|cause| format!("{argument}: {cause}")))
+        for entry in argument.trim_end().trim_end_matches(',').split(',') {
+            self.add(entry.parse().map_err(|cause| format!("{entry}: {cause}")))?;
+        }
+        Ok(())
     }
 
     pub fn add_file(&mut self, path: &Path) -> Result<(), Fatal> {
         let content = without_comment_lines(&text::read(path, MAX_FILE_BYTES)?);
-        let name = match path.to_str() {
-            Some("-") => "standard input".into(),
-            _ => path.to_string_lossy(),
-        };
+        let file = name_of(path);
+        let before = self.entries;
         if content.contains('\0') {
             let cause = "it is not text, or is UTF-16 with no byte order mark: save it as UTF-8";
-            self.add(Err(format!("{name}: {cause}")))
+            return self.add(Err(format!("{file}: {cause}")));
         } else if is_json(&content) {
-            self.add_json(&name, &content)
+            self.add_json(&file, &content)?;
+        } else if is_list(&content) {
+            return self.add_list(&file, &content);
         } else {
-            self.add_lines(&name, &content)
+            self.add_document(&file, (1..).zip(content.lines()))?;
         }
+        // An empty array is a list like any other.
+        if self.entries == before && content.contains(char::is_alphanumeric) {
+            self.add(Err(format!("{file}: it has no multiaddr")))?;
+        }
+        Ok(())
     }
 
-    fn add_lines(&mut self, file: &str, content: &str) -> Result<(), Fatal> {
+    /// Everything in a list must be an address.
+    fn add_list(&mut self, file: &str, content: &str) -> Result<(), Fatal> {
         for (number, line) in (1..).zip(content.lines()) {
-            let place = format_args!("{file}: line {number}");
+            if has_markup(line) && words(line).any(is_multiaddr) {
+                self.add_document(file, iter::once((number, line)))?;
+                continue;
+            }
+            let mut add = |entry| {
+                self.add(
+                    parse_quietly(entry).map_err(|cause| format!("{file}: line {number}: {cause}")),
+                )
+            };
             let line = line.split('#').next().unwrap_or_default();
             for field in line.split([',', ';', '\t']) {
                 let field = field.trim().trim_matches(['"', '\'']);
                 // A sentence is one fault, and an address that it mentions is not a target.
                 let mut words = field.split_whitespace();
                 if words.clone().all(|word| word.contains([':', '/'])) {
-                    words.try_for_each(|word| self.add_entry(place, word))?;
+                    words.try_for_each(&mut add)?;
                 } else {
-                    self.add_entry(place, field)?;
+                    add(field)?;
                 }
             }
         }
         Ok(())
     }
 
-    /// Several documents may follow each other, as from a loop over `ipfs id`.
-    fn add_json(&mut self, file: &str, content: &str) -> Result<(), Fatal> {
-        let before = self.entries;
-        for document in Deserializer::from_str(content).into_iter() {
-            match document {
-                Ok(value) => self.add_value(file, before, &value)?,
-                Err(cause) => return self.add(Err(format!("{file}: not valid JSON: {cause}"))),
-            }
+    fn add_document<'a>(
+        &mut self,
+        file: &str,
+        lines: impl Iterator<Item = (usize, &'a str)>,
+    ) -> Result<(), Fatal> {
+        for (line, entry) in document::entries(lines, false, MAX_TARGETS) {
+            self.add(entry.map_err(|cause| format!("{file}: line {line}: {cause}")))?;
         }
         Ok(())
     }
 
-    fn add_value(&mut self, file: &str, before: usize, value: &Value) -> Result<(), Fatal> {
-        let place = format!("{file}: entry {}", self.entries - before + 1);
-        match (value, value.get("Addresses")) {
-            (Value::String(entry), _) => self.add_entry(place, entry),
-            (Value::Array(list), _) | (_, Some(Value::Array(list))) => list
-                .iter()
-                .try_for_each(|value| self.add_value(file, before, value)),
-            (_, Some(Value::Null)) => self.add(Err(format!(
-                "{place}: `ipfs id` gave no addresses: is the daemon running?"
-            ))),
-            _ => self.add(Err(format!(
-                "{place}: expected an address, or an object with \"Addresses\""
-            ))),
+    /// Several documents may follow each other, as from a loop over `ipfs id`.
+    fn add_json(&mut self, file: &str, content: &str) -> Result<(), Fatal> {
+        let unescaped = content.replace("\\/", "/");
+        let entries = document::entries((1..).zip(unescaped.lines()), true, MAX_TARGETS);
+        // JSON is often all on one line.
+        for (number, (line, entry)) in (1..).zip(entries) {
+            self.add(
+                entry.map_err(|cause| format!("{file}: line {line}: entry {number}: {cause}")),
+            )?;
         }
-    }
-
-    fn add_entry(&mut self, place: impl Display, entry: &str) -> Result<(), Fatal> {
-        self.add(entry.parse().map_err(|cause| {
-            // No line of a key has either mark, so a key file that is given by mistake stays secret.
-            if entry.contains(['.', ':']) {
-                format!("{place}: {entry:.100}: {cause}")
-            } else {
-                format!("{place}: expected HOST:PORT or a multiaddr")
-            }
-        }))
+        // It may have been cut short.
+        let mut documents = Deserializer::from_str(content).into_iter::<IgnoredAny>();
+        match documents.find_map(Result::err) {
+            Some(cause) => self.add(Err(format!("{file}: not valid JSON: {cause}"))),
+            None => Ok(()),
+        }
     }
 
     fn add(&mut self, entry: Result<Address, String>) -> Result<(), Fatal> {
@@ -128,12 +143,26 @@ fn without_comment_lines(content: &str) -> String {
     kept
 }
 
-/// `[::1]:4001` starts with a bracket too.
+/// `[::1]:4001`, `[section]` and `[/ip4/…]` start with a bracket too.
 fn is_json(content: &str) -> bool {
-    let content = content.trim_start();
-    let starts_ip6 = |c: char| c == ':' || c.is_ascii_hexdigit();
-    match content.strip_prefix('[') {
-        Some(rest) => !rest.starts_with(starts_ip6),
-        None => content.starts_with('{'),
-    }
+    let inside = content.trim_start_matches(|c: char| c == '[' || c.is_whitespace());
+    let is_array = content.trim_start().starts_with('[');
+    inside.starts_with('{') || (is_array && inside.starts_with(['"', ']']))
+}
+
+/// A heading or a mistyped line does not make a list a document, in which it would go unreported.
+fn is_list(content: &str) -> bool {
+    let starts_with_address = |line| matches!(Tokens::new(line, false).next(), Some((0, Token::Word(word))) if word.parse::<Address>().is_ok());
+    !content.lines().any(has_markup) || content.lines().any(starts_with_address)
+}
+
+fn has_markup(line: &str) -> bool {
+    Tokens::new(line, false).any(|(_, token)| !matches!(token, Token::Word(_)))
+}
+
+fn words(line: &str) -> impl Iterator<Item = &str> {
+    Tokens::new(line, false).filter_map(|(_, token)| match token {
+        Token::Word(word) => Some(word),
+        _ => None,
+    })
 }

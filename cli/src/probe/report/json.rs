@@ -5,7 +5,10 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use super::Format;
-use crate::probe::{attempt::Attempt, node::Node};
+use crate::probe::{
+    attempt::Attempt,
+    node::{Node, Source},
+};
 
 #[derive(Default)]
 pub struct Json {
@@ -23,6 +26,7 @@ struct NodeFields<'a> {
     skipped: Option<&'a str>,
     conflict: Option<&'a str>,
     rule: Option<String>,
+    has_own_rule: Option<bool>,
     refused: Option<&'a str>,
     attempts: Vec<AttemptFields<'a>>,
 }
@@ -54,6 +58,7 @@ impl Format for Json {
             skipped: node.skipped(),
             conflict: node.conflict.as_deref(),
             rule: node.verdict.as_ref().map(|v| v.rule.to_string()),
+            has_own_rule: node.verdict.as_ref().map(|v| v.source == Source::OwnLine),
             refused: node.refusal(),
             attempts: node.attempts.iter().map(attempt_fields).collect(),
         })?;

@@ -31,8 +31,8 @@ pub trait Format {
     fn end(&mut self, summary: &str) -> io::Result<()>;
 }
 
-pub struct Report {
-    format: Box<dyn Format>,
+pub struct Report<'a> {
+    format: &'a mut dyn Format,
     /// Draws on standard error, and only if that is a terminal.
     bar: ProgressBar,
     tally: Tally,
@@ -42,8 +42,8 @@ pub struct Report {
     waiting: BTreeMap<usize, Vec<Node>>,
 }
 
-impl Report {
-    pub fn new(format: Box<dyn Format>, targets: usize) -> Self {
+impl<'a> Report<'a> {
+    pub fn new(format: &'a mut dyn Format, targets: usize) -> Self {
         let style = ProgressStyle::with_template("{bar:40} {pos}/{len} targets, {elapsed}");
         let style = style.expect("the template is valid");
         Self {

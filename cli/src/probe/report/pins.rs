@@ -9,7 +9,7 @@ use libp2p::PeerId;
 use libp2p_noise_hfs::Rule;
 
 use super::Format;
-use crate::probe::node::Node;
+use crate::probe::node::{Node, strictest_rule};
 
 #[derive(Default)]
 pub struct Pins {
@@ -31,7 +31,8 @@ impl Pins {
 
 impl Format for Pins {
     fn node(&mut self, node: &Node) -> io::Result<()> {
-        match pin(node) {
+        let pin = node.handshake_to_pin();
+        match pin.map(|(peer, security)| (peer, strictest_rule(security))) {
             Ok((peer, Rule::Any)) => self.classical.push((peer, node.name())),
             Ok((peer, rule)) => {
                 self.hybrid.insert(peer);
@@ -56,18 +57,4 @@ impl Format for Pins {
 
 fn no_line(name: &str, reason: &str) -> io::Result<()> {
     writeln!(io::stderr(), "{name}: not pinned: {reason}")
-}
-
-/// The strictest rule that the node meets.
-fn pin(node: &Node) -> Result<(PeerId, Rule), &str> {
-    if let Some(reason) = node.conflict.as_deref().or(node.refusal()) {
-        return Err(reason);
-    }
-    let (peer, security) = node.best_handshake()?;
-    let rule = match security.fingerprint() {
-        Some(fingerprint) => Rule::MlDsa(vec![fingerprint]),
-        None if node.is_hybrid() => Rule::Hybrid,
-        None => Rule::Any,
-    };
-    Ok((peer, rule))
 }

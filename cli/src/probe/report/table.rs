@@ -3,7 +3,10 @@
 use std::io::{self, Write};
 
 use super::Format;
-use crate::probe::{attempt::Attempt, node::Node};
+use crate::probe::{
+    attempt::Attempt,
+    node::{Node, Source, Verdict},
+};
 
 pub struct Table;
 
@@ -28,10 +31,23 @@ impl Format for Table {
         if let Some(conflict) = &node.conflict {
             writeln!(out, "  {conflict}")?;
         }
-        match (node.refusal(), &node.verdict) {
-            (Some(refusal), _) => writeln!(out, "  {refusal}"),
-            (None, Some(verdict)) => writeln!(out, "  accepted by its rule `{}`", verdict.rule),
-            (None, None) => Ok(()),
+        let Some(Verdict {
+            rule,
+            source,
+            refusal,
+        }) = &node.verdict
+        else {
+            return Ok(());
+        };
+        let judged = refusal
+            .clone()
+            .unwrap_or_else(|| format!("accepted by its rule `{rule}`"));
+        match source {
+            Source::OwnLine => writeln!(out, "  {judged}"),
+            Source::EveryoneElse => {
+                writeln!(out, "  {judged} (from `*`: it has no rule of its own)")
+            }
+            Source::Nowhere => writeln!(out, "  accepted: it has no rule"),
         }
     }
 

@@ -1,11 +1,23 @@
 //! The summary of a run, and whether it passed.
 
-use crate::probe::{attempt::Attempt, node::Node};
+use std::collections::HashSet;
+
+use libp2p::PeerId;
+
+use crate::{
+    exit::Fatal,
+    probe::{
+        attempt::Attempt,
+        node::{Node, Source},
+    },
+};
 
 /// What each node must do for the run to pass.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Goal {
     Hybrid,
+    /// The same, and no peer that was named may go without a line.
+    HybridPin,
     /// For a run that tries no hybrid id.
     AnyHandshake,
     ItsRule,
@@ -13,15 +25,18 @@ pub enum Goal {
 
 #[derive(Default)]
 pub struct Tally {
-    pub probed: usize,
+    probed: usize,
     skipped: usize,
     completed: usize,
     hybrid: usize,
     conflicts: usize,
     accepted: usize,
     refused: usize,
+    without_own_rule: usize,
     /// Why the first node that was skipped was.
-    pub first_skip: Option<String>,
+    first_skip: Option<String>,
+    skipped_peers: HashSet<PeerId>,
+    probed_peers: HashSet<PeerId>,
 }
 
 impl Tally {
@@ -29,9 +44,13 @@ impl Tally {
         if let Some(reason) = node.skipped() {
             self.skipped += 1;
             self.first_skip.get_or_insert_with(|| reason.into());
+            self.skipped_peers.extend(node.expected);
             return;
         }
         self.probed += 1;
+        self.probed_peers.extend(node.expected.or(node.peer()));
+        let source = node.verdict.as_ref().map(|verdict| verdict.source);
+        self.without_own_rule += usize::from(source.is_some_and(|from| from != Source::OwnLine));
         self.completed += usize::from(node.attempts.iter().any(Attempt::is_completed));
         self.hybrid += usize::from(node.is_hybrid());
         self.conflicts += usize::from(node.conflict.is_some());
@@ -39,13 +58,32 @@ impl Tally {
         self.accepted += usize::from(node.verdict.is_some() && node.refusal().is_none());
     }
 
+    pub fn require_a_probe(&self) -> Result<(), Fatal> {
+        match &self.first_skip {
+            Some(reason) if self.probed == 0 => {
+                Err(Fatal::bad_input(format!("nothing was probed: {reason}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn was_probed(&self, peer: &PeerId) -> bool {
+        self.probed_peers.contains(peer)
+    }
+
+    /// How many peers were named only by addresses that were skipped.
+    fn missed(&self) -> usize {
+        self.skipped_peers.difference(&self.probed_peers).count()
+    }
+
     pub fn meets(&self, goal: Goal) -> bool {
-        let passed = match goal {
-            Goal::Hybrid => self.hybrid,
-            Goal::AnyHandshake => self.completed,
-            Goal::ItsRule => self.accepted,
+        let (passed, missed) = match goal {
+            Goal::Hybrid => (self.hybrid, 0),
+            Goal::HybridPin => (self.hybrid, self.missed()),
+            Goal::AnyHandshake => (self.completed, 0),
+            Goal::ItsRule => (self.accepted, self.missed()),
         };
-        passed == self.probed && self.conflicts == 0
+        passed == self.probed + missed && self.conflicts == 0
     }
 
     pub fn summary(&self, goal: Goal) -> Vec<String> {
@@ -58,8 +96,14 @@ impl Tally {
             let count = self.conflicts;
             lines.push(format!("{count} with several nodes behind one address"));
         }
+        if self.without_own_rule > 0 {
+            lines.push(format!(
+                "{} with no rule of their own",
+                self.without_own_rule
+            ));
+        }
         if goal == Goal::ItsRule {
-            let unchecked = probed - accepted - refused;
+            let unchecked = probed + self.missed() - accepted - refused;
             lines.push(format!(
                 "rules: {accepted} accepted, {refused} refused, {unchecked} not checked"
             ));

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use hickory_resolver::proto::{
     op::{Message, ResponseCode},
-    rr::{RData, Record, rdata::TXT},
+    rr::{RData, Record, RecordType, rdata::TXT},
 };
 use tokio::net::UdpSocket;
 
@@ -21,6 +21,15 @@ pub fn dnsaddr(address: &str) -> RData {
 
 /// Answers from `zone`, which gives the records of a name. Returns a value for `--resolver`.
 pub async fn serve(zone: impl Fn(&str) -> Vec<RData> + Send + 'static) -> String {
+    serve_badly(zone, None, None).await
+}
+
+/// Gives a question of the type `spoiled` the error `code`, or else no answer.
+pub async fn serve_badly(
+    zone: impl Fn(&str) -> Vec<RData> + Send + 'static,
+    spoiled: Option<RecordType>,
+    code: Option<ResponseCode>,
+) -> String {
     let socket = UdpSocket::bind("127.0.0.1:0").await.unwrap();
     let address = socket.local_addr().unwrap().to_string();
     tokio::spawn(async move {
@@ -28,10 +37,15 @@ pub async fn serve(zone: impl Fn(&str) -> Vec<RData> + Send + 'static) -> String
         while let Ok((length, client)) = socket.recv_from(&mut buffer).await {
             let request = Message::from_vec(&buffer[..length]).unwrap();
             let query = request.queries[0].clone();
-            let records = zone(query.name.to_ascii().trim_end_matches('.'));
+            let mut records = zone(query.name.to_ascii().trim_end_matches('.'));
             let mut response = Message::response(request.metadata.id, request.metadata.op_code);
             if records.is_empty() {
                 response.metadata.response_code = ResponseCode::NXDomain;
+            }
+            if spoiled == Some(query.query_type) {
+                let Some(code) = code else { continue };
+                response.metadata.response_code = code;
+                records.clear();
             }
             for data in records {
                 if data.record_type() == query.query_type {

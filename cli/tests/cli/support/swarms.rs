@@ -55,6 +55,22 @@ pub struct Served {
     pub id: PeerId,
 }
 
+impl Served {
+    pub fn with_id(&self) -> String {
+        format!("{}/p2p/{}", self.address, self.id)
+    }
+
+    /// An address of this node that the probe skips.
+    pub fn relayed(&self) -> String {
+        format!(
+            "{}/p2p/{}/p2p-circuit/p2p/{}",
+            self.address,
+            PeerId::random(),
+            self.id
+        )
+    }
+}
+
 impl Node {
     pub fn hybrid() -> Self {
         Self::new(|config| config)
@@ -70,6 +86,13 @@ impl Node {
 
     pub fn over(bytes: Bytes, me: &Keypair, configure: impl FnOnce(Config) -> Config) -> Self {
         Self::on(secured!(bytes, configure(Config::new(me).unwrap())), me)
+    }
+
+    /// On `Config::transport`, which sees the whole negotiation.
+    pub fn on_transport(configure: impl FnOnce(Config) -> Config) -> Self {
+        let me = Keypair::generate_ed25519();
+        let config = configure(Config::new(&me).unwrap());
+        Self::on(config.transport(tcp(), yamux::Config::default()), &me)
     }
 
     /// On libp2p-noise.

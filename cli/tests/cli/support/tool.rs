@@ -51,6 +51,10 @@ pub async fn probe(args: &[&str]) -> Ended {
     run(&[&["probe", "--json"], args].concat()).await
 }
 
+pub async fn pin(file: &Scratch, args: &[&str]) -> Ended {
+    run(&[&["pin", file.path()], args].concat()).await
+}
+
 impl Running {
     pub async fn feed(mut self, input: &str) -> Self {
         let mut stdin = self.child.stdin.take().unwrap();
@@ -127,6 +131,10 @@ impl Scratch {
         let file = Self::new();
         fs::write(&file.0, content).unwrap();
         file
+    }
+
+    pub fn text(&self) -> String {
+        fs::read_to_string(&self.0).unwrap()
     }
 
     pub fn path(&self) -> &str {

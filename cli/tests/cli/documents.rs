@@ -1,0 +1,188 @@
+//! Addresses in the files and outputs of other programs. Every sample is made up.
+
+use crate::support::{
+    assert_has,
+    swarms::{Node, Served},
+    tool::{Scratch, as_saved, each, probe},
+};
+
+/// `<A>` is an address, `<a>` its peer id and `<A/a>` the two together. So for B.
+const SAMPLES: &[&str] = &[
+    // A chain spec.
+    r##"{"name": "Net #1 {test", "id": "net", "colour": "#fff", "bootNodes": ["<A/a>", "<B/b>"],
+"telemetryEndpoints": [["/dns/localhost/tcp/1/x-parity-wss/%2Fsubmit%2F", 0]],
+"properties": {"site": "https://net.test/p2p/", "rate": 0.5}, "genesis": {"raw": {"0x3a": "0x00"}}}"##,
+    // Kubo's settings.
+    r#"{
+  "Identity": {"PeerID": "<b>", "PrivKey": "CAESQ/made+up/secret="},
+  "Addresses": {"Swarm": ["/ip4/0.0.0.0/tcp/0"], "API": "/ip4/127.0.0.1/tcp/1", "Announce": null},
+  "Mounts": {"IPFS": "/ipfs"},
+  "Peering": {"Peers": [{"ID": "<a>", "Addrs": ["<A>"]}, {"Addrs": ["<B>"], "ID": "<b>"}]}
+}"#,
+    // A beacon node's identity, and one of its peers.
+    r#"{"data":{"peer_id":"<a>","enr":"enr:-made-up_record","p2p_addresses":["<A/a>"],"discovery_addresses":["/ip4/127.0.0.1/udp/1/p2p/<a>"],"metadata":{"seq_number":"1"}}}
+{"data":[{"peer_id":"<b>","enr":null,"last_seen_p2p_address":"<B>"}]}"#,
+    r#"{"<a>": ["<A>"], "<b>": {"addrs": ["<B>"]}, "Protocols": ["/p2p/id/delta/1.0.0"]}"#,
+    // `lotus net peers`.
+    "<a>, [<A>]\n<b>, [/ip4/127.0.0.1/udp/1/quic-v1 <B>], lotus-1.2\n",
+    // YAML.
+    "---\nname: it's a net\nrpc: 127.0.0.1:1\ndata: /var/lib/p2p/dns/db\nports:\n  - 1:1/tcp\nnet:\n  listen: /ip6/::/tcp/0\n  peers:\n    - <A/a>  # one\n    # - /ip4/127.0.0.1/tcp/1\n    - '<B/b>'\n",
+    "peers:\n- id: <a>\n  addrs:\n  - <A>\n- addrs: [<B>]\n  tags:\n    role: relay\n  id: <b>\n",
+    "alice:\n  peer_id: <a>\n  address: <A>\nbob:\n  address: <B>\n  peer_id: <b>\n",
+    "- <A/a>\n- <B/b>\n",
+    // TOML.
+    "[network]\nrpc = \"127.0.0.1:1\"\nbootnodes = [\n  \"<A/a>\",\n  \"<B/b>\",\n]\n\n[network.log]\nlevel = \"info\"\n",
+    "[[peers]]\nid = \"<a>\"\naddr = \"<A>\"\n\n[[peers]]\nid = '<b>'\naddr = '<B>'\n",
+    "peers = [{ id = \"<a>\", addr = \"<A>\" }, { id = \"<b>\", addr = \"<B>\" }]\n",
+    // `.env`, and a command line.
+    "TOKEN=made.up:secret\nRPC=http://127.0.0.1:1/v1\nexport PEERS=<A/a>,<B/b>\nDIR=${HOME}/node\n",
+    "node --rpc 127.0.0.1:1 \\\n  --bootnodes=<A/a> \\\n  --reserved <B/b>\n",
+    // A list that was put together from two sources.
+    "<A/a>\n<b>, [<B>]\n",
+];
+
+async fn two_nodes() -> [Served; 2] {
+    [Node::hybrid().serve().await, Node::hybrid().serve().await]
+}
+
+fn fill(sample: &str, [a, b]: &[Served; 2]) -> String {
+    let values = [
+        ("<A/a>", a.with_id()),
+        ("<B/b>", b.with_id()),
+        ("<A>", a.address.clone()),
+        ("<B>", b.address.clone()),
+        ("<a>", a.id.to_string()),
+        ("<b>", b.id.to_string()),
+    ];
+    values.iter().fold(sample.into(), |text, (name, value)| {
+        text.replace(name, value)
+    })
+}
+
+/// The addresses that were not skipped, and standard error.
+async fn probed(file: &Scratch, status: i32) -> (Vec<String>, String) {
+    let ended = probe(&["--protocol=/noise", "--file", file.path()]).await;
+    let errors = ended.stderr.clone();
+    let mut nodes = ended.nodes(status);
+    nodes.retain(|node| node["skipped"].is_null());
+    (
+        each(&nodes, "address")
+            .into_iter()
+            .map(String::from)
+            .collect(),
+        errors,
+    )
+}
+
+#[tokio::test]
+async fn each_address_is_probed_with_its_peer_id() {
+    let nodes = two_nodes().await;
+    let expected = nodes.each_ref().map(Served::with_id);
+    for sample in SAMPLES {
+        let file = Scratch::with(fill(sample, &nodes));
+        assert_eq!(probed(&file, 0).await.0, expected, "{sample}");
+    }
+    let mut respelled = as_saved(&fill(SAMPLES[6], &nodes));
+    respelled.push(Scratch::with(fill(SAMPLES[1], &nodes).replace('/', "\\/")));
+    for file in respelled {
+        assert_eq!(probed(&file, 0).await.0, expected);
+    }
+
+    let joined = probe(&[&fill("<A/a>, <B/b>,", &nodes)]).await.nodes(0);
+    assert_eq!(each(&joined, "address"), expected);
+}
+
+#[tokio::test]
+async fn a_peer_id_goes_only_with_its_own_addresses() {
+    let nodes = two_nodes().await;
+    let samples = [
+        "peer_id: <b>\nbootnodes: [<A>]\n",
+        "me:\n  id: <b>\nother:\n  addr: <A>\n",
+        "[me]\nid = '<b>'\n[other]\naddr = '<A>'\n",
+        "A_PEER_ID=<a>\nB_PEER_ID=<b>\nADDR=<A>\n",
+    ];
+    for sample in samples {
+        let file = Scratch::with(fill(sample, &nodes));
+        assert_eq!(probed(&file, 0).await.0, [&*nodes[0].address], "{sample}");
+    }
+}
+
+#[tokio::test]
+async fn a_host_and_port_counts_beside_a_multiaddr_or_under_no_key() {
+    let nodes = two_nodes().await;
+    let port = crate::support::socket(&nodes[1].address).port();
+    let [v4, v6] = ["127.0.0.1", "[::ffff:127.0.0.1]"].map(|host| format!("{host}:{port}"));
+    for (sample, expected) in [
+        (
+            format!("peers: [{v4}, <A>, {v6}]\nrpc: 127.0.0.1:1"),
+            vec![&*v4, &nodes[0].address, &v6],
+        ),
+        (format!("- {v4}\n- {v6}"), vec![&*v4, &v6]),
+    ] {
+        assert_eq!(
+            probed(&Scratch::with(fill(&sample, &nodes)), 0).await.0,
+            expected
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_mistyped_address_is_reported_with_its_line() {
+    let nodes = two_nodes().await;
+    let typos = [
+        ("/ip4/127.0.0.300/tcp/1", "not a multiaddr"),
+        ("/ipv4/127.0.0.1/tcp/1", "not a multiaddr"),
+        ("/pi4/127.0.0.1/tcp/1", "not a multiaddr"),
+        ("/IP4/127.0.0.1/tpc/1", "not a multiaddr"),
+        ("/dnsadr/fleet.test", "not a multiaddr"),
+        ("/ip4/127.0.0.1/tcp/1/p2p/12D3KooWcut", "not a multiaddr"),
+        ("/ip4/127.0.0.1", "no port"),
+        ("ip4/127.0.0.1/tcp/1", "expected HOST:PORT or a multiaddr"),
+        ("enr:-made-up_record", "it is an ENR"),
+    ];
+    let layouts = [
+        "first: <A/a>\nsecond: TYPO\n",
+        "{\"first\": \"<A/a>\",\n\"second\": [\"TYPO\"]}",
+        "<A/a>\nTYPO\n",
+    ];
+    let typed = layouts
+        .iter()
+        .flat_map(|layout| typos.map(|(typo, cause)| (layout.replace("TYPO", typo), cause)));
+    let others = [
+        ("peers = [\"<A/a>\",\n\"node.test\"]", "node.test: expected"),
+        (
+            "- addr: <B>\n  id: 12D3KooWcut\n- addr: <A/a>",
+            "is mistyped",
+        ),
+        ("<A/a>\nlocalhost: 4001\n", "expected HOST:PORT"),
+    ];
+    for (sample, cause) in typed.chain(others.map(|(text, cause)| (text.into(), cause))) {
+        let (addresses, errors) = probed(&Scratch::with(fill(&sample, &nodes)), 2).await;
+        assert_eq!(addresses, [nodes[0].with_id()], "{sample}");
+        assert_has(&errors, ": line 2: ");
+        assert_has(&errors, cause);
+    }
+}
+
+#[tokio::test]
+async fn a_document_without_multiaddrs_or_past_a_limit_is_refused_and_not_echoed() {
+    let cases = [
+        ("TOKEN=made.up:secret\n".into(), "it has no multiaddr"),
+        (
+            r#"{"token": "made.up:secret"}"#.into(),
+            "it has no multiaddr",
+        ),
+        ("{\"a\":".repeat(100_000), "nested over 128 deep"),
+        (
+            "a=/ip4/127.0.0.1/udp/1 ".repeat(100_001),
+            "over 100,000 targets",
+        ),
+    ];
+    for (text, cause) in cases {
+        let ended = probe(&["--file", Scratch::with(text).path()])
+            .await
+            .expect(2);
+        assert_has(&ended.stderr, cause);
+        assert!(!ended.stderr.contains("secret"));
+    }
+}

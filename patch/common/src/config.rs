@@ -1,0 +1,151 @@
+//! libp2p-noise's `Config`, for the version of libp2p that the parent module names.
+
+use std::{
+    collections::HashSet,
+    panic::{RefUnwindSafe, UnwindSafe},
+    pin::Pin,
+    sync::Once,
+};
+
+use futures::{AsyncRead, AsyncWrite, TryFutureExt};
+use libp2p_noise_hfs::{Output, Policy};
+
+use super::{
+    Error, Upgrade, edit,
+    identity::{Keypair, PeerId},
+    p2p::{
+        multihash::Multihash,
+        upgrade::{InboundConnectionUpgrade, OutboundConnectionUpgrade, UpgradeInfo},
+    },
+};
+use crate::configure;
+
+const CLASSICAL_ID: &str = "/noise";
+const WEBRTC_PROLOGUE_PREFIX: &[u8] = b"libp2p-webrtc-noise:";
+
+/// The security upgrade of libp2p-noise-hfs, with the methods of libp2p-noise's.
+///
+/// WebRTC and WebTransport run the first id that a `Config` offers, without negotiating. A
+/// `Config` that is set up for either offers `/noise` alone, whatever the policy. Rules still hold.
+#[derive(Clone, Debug)]
+pub struct Config {
+    upgrade: Upgrade,
+    for_webrtc: bool,
+    for_webtransport: bool,
+}
+
+// As upstream's. Only the observers lack these, and their panics are caught.
+impl UnwindSafe for Config {}
+impl RefUnwindSafe for Config {}
+
+impl Config {
+    /// Offers the hybrid protocol, then `/noise`, unless [`configure`](super::configure) said
+    /// otherwise.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Noise`], if the system gives no random bytes or `identity` cannot sign.
+    pub fn new(identity: &Keypair) -> Result<Self, Error> {
+        let upgrade = Upgrade::new(identity).map_err(Error::translate)?;
+        Ok(Self {
+            upgrade: edit(upgrade, configure::apply),
+            for_webrtc: false,
+            for_webtransport: false,
+        })
+    }
+
+    /// Sets the Noise prologue. One that starts with `libp2p-webrtc-noise:` marks WebRTC.
+    pub fn with_prologue(self, prologue: Vec<u8>) -> Self {
+        Self {
+            for_webrtc: prologue.starts_with(WEBRTC_PROLOGUE_PREFIX),
+            upgrade: edit(self.upgrade, |config| config.with_prologue(prologue)),
+            ..self
+        }
+    }
+
+    /// Sets the certhashes that a listener reports and a dialer expects. Any at all mark
+    /// WebTransport.
+    pub fn with_webtransport_certhashes(self, certhashes: HashSet<Multihash<64>>) -> Self {
+        Self {
+            for_webtransport: !certhashes.is_empty(),
+            upgrade: edit(self.upgrade, |config| {
+                config.with_webtransport_certhashes(certhashes)
+            }),
+            ..self
+        }
+    }
+
+    fn negotiates(&self) -> bool {
+        !self.for_webrtc && !self.for_webtransport
+    }
+
+    fn policy_offers(&self, id: &str) -> bool {
+        self.upgrade.protocol_info().any(|offered| offered == id)
+    }
+
+    /// The upgrade and the id to run, when the caller asks for `id`.
+    fn select(self, id: &'static str) -> (Upgrade, &'static str) {
+        let allows_classical = self.policy_offers(CLASSICAL_ID);
+        // Upstream ignores the id, so a caller that has not negotiated may pass any text.
+        if self.negotiates() && (self.policy_offers(id) || !allows_classical) {
+            return (self.upgrade, id);
+        }
+        if !allows_classical {
+            static WARNING: Once = Once::new();
+            WARNING.call_once(|| {
+                tracing::warn!(
+                    target: "libp2p_noise_hfs",
+                    "WebRTC and WebTransport run /noise although the policy is require-hybrid: \
+                     the rule `* hybrid` refuses them"
+                );
+            });
+        }
+        // A signed list with the hybrid id would make this look like a downgrade.
+        let classical = edit(self.upgrade, |config| {
+            config.with_policy(Policy::ClassicalOnly)
+        });
+        (classical, CLASSICAL_ID)
+    }
+}
+
+impl UpgradeInfo for Config {
+    type Info = &'static str;
+    type InfoIter = std::vec::IntoIter<Self::Info>;
+
+    fn protocol_info(&self) -> Self::InfoIter {
+        match self.negotiates() {
+            true => self.upgrade.protocol_info(),
+            false => vec![CLASSICAL_ID].into_iter(),
+        }
+    }
+}
+
+impl<T> InboundConnectionUpgrade<T> for Config
+where
+    T: AsyncRead + AsyncWrite + Unpin + Send + 'static,
+{
+    type Output = (PeerId, Output<T>);
+    type Error = Error;
+    type Future = Pin<Box<dyn Future<Output = Result<Self::Output, Self::Error>> + Send>>;
+
+    fn upgrade_inbound(self, socket: T, id: Self::Info) -> Self::Future {
+        let (upgrade, id) = self.select(id);
+        let handshake = upgrade.upgrade_inbound(socket, id);
+        Box::pin(handshake.map_err(Error::translate))
+    }
+}
+
+impl<T> OutboundConnectionUpgrade<T> for Config
+where
+    T: AsyncRead + AsyncWrite + Unpin + Send + 'static,
+{
+    type Output = (PeerId, Output<T>);
+    type Error = Error;
+    type Future = Pin<Box<dyn Future<Output = Result<Self::Output, Self::Error>> + Send>>;
+
+    fn upgrade_outbound(self, socket: T, id: Self::Info) -> Self::Future {
+        let (upgrade, id) = self.select(id);
+        let handshake = upgrade.upgrade_outbound(socket, id);
+        Box::pin(handshake.map_err(Error::translate))
+    }
+}

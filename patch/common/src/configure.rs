@@ -1,0 +1,66 @@
+//! The settings of the whole process.
+
+use std::sync::OnceLock;
+
+use libp2p_noise_hfs::Config;
+
+use crate::prologue;
+
+type Change = Box<dyn Fn(Config) -> Config + Send + Sync>;
+
+/// Fixed by whichever comes first: `configure`, or a `Config`, which leaves `None`.
+static CHANGE: OnceLock<Option<Change>> = OnceLock::new();
+
+/// Gives every `Config` of this process its policy, rules, key and metrics. Call it once, at the
+/// start of `main`. Without it, a node prefers hybrid and has no rules.
+///
+/// `change` runs once now, on a throwaway identity, and then in each `Config::new`. So load files
+/// and register metrics outside it, and let it clone them.
+///
+/// # Errors
+///
+/// See [`ConfigureError`]. A call that fails changes nothing.
+pub fn configure(
+    change: impl Fn(Config) -> Config + Send + Sync + 'static,
+) -> Result<(), ConfigureError> {
+    if prologue::is_set_by(&change).map_err(ConfigureError::Trial)? {
+        return Err(ConfigureError::Prologue);
+    }
+    CHANGE
+        .set(Some(Box::new(change)))
+        .map_err(|_| match CHANGE.get() {
+            Some(Some(_)) => ConfigureError::Twice,
+            _ => ConfigureError::TooLate,
+        })
+}
+
+pub(crate) fn apply(config: Config) -> Config {
+    match CHANGE.get_or_init(|| None) {
+        Some(change) => change(config),
+        None => config,
+    }
+}
+
+/// Why [`configure`] failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ConfigureError {
+    /// An earlier call succeeded.
+    #[error("libp2p_noise::configure has been called before: put all settings in one call")]
+    Twice,
+    /// A `Config` was made before the call, and lacks the settings.
+    #[error(
+        "libp2p_noise::configure came after the first Config, which lacks its settings: call it \
+         at the start of main"
+    )]
+    TooLate,
+    /// The settings have a prologue, which a later `Config::with_prologue` would replace.
+    #[error(
+        "libp2p_noise::configure may not set a prologue: WebRTC and some frameworks set their \
+         own, which would replace it"
+    )]
+    Prologue,
+    /// The settings could not start a handshake in memory.
+    #[error("libp2p_noise::configure could not try its settings: {0}")]
+    Trial(libp2p_noise_hfs::Error),
+}

@@ -16,14 +16,20 @@ fn a_reload_that_lets_more_in_warns_once_with_the_counts() {
         ("<2>", format!("ml-dsa-65:{}", "2".repeat(64))),
     ]);
     let rules = |text: &str| {
-        let words = text.split(' ').map(|word| names.get(word).map_or(word, String::as_str));
+        let words = text
+            .split(' ')
+            .map(|word| names.get(word).map_or(word, String::as_str));
         let text = Vec::from_iter(words).join(" ").replace(';', "\n");
         text.parse::<KnownPeers>().unwrap()
     };
     let cases = [
         ("A <1> ; B hybrid ; * deny", "", Some((3, 0))),
         ("A hybrid ; B <1>", "A hybrid", Some((1, 0))),
-        ("A <1> ; B deny ; * hybrid", "A hybrid ; * any", Some((1, 2))),
+        (
+            "A <1> ; B deny ; * hybrid",
+            "A hybrid ; * any",
+            Some((1, 2)),
+        ),
         ("A <1>", "A <1> ; A <2>", Some((0, 1))),
         ("* hybrid", "A any ; * hybrid", Some((0, 1))),
         ("* deny", "A <1> ; * deny", Some((0, 1))),
@@ -33,16 +39,25 @@ fn a_reload_that_lets_more_in_warns_once_with_the_counts() {
     ];
     for (old, new, counts) in cases {
         let file = NamedTempFile::new().unwrap();
-        let subscriber = tracing_subscriber::fmt().with_ansi(false).with_writer(file.reopen().unwrap());
+        let subscriber = tracing_subscriber::fmt()
+            .with_ansi(false)
+            .with_writer(file.reopen().unwrap());
         let peers = rules(old);
         tracing::subscriber::with_default(subscriber.finish(), || peers.replace(rules(new)));
         assert_eq!(peers.to_string(), rules(new).to_string());
 
         let log = fs::read_to_string(&file).unwrap();
-        assert_eq!(log.lines().count(), usize::from(counts.is_some()), "{old} to {new}: {log}");
+        assert_eq!(
+            log.lines().count(),
+            usize::from(counts.is_some()),
+            "{old} to {new}: {log}"
+        );
         if let Some((lifted, loosened)) = counts {
             let end = format!("lifted={lifted} loosened={loosened}\n");
-            assert!(log.contains("WARN") && log.ends_with(&end), "{old} to {new}: {log}");
+            assert!(
+                log.contains("WARN") && log.ends_with(&end),
+                "{old} to {new}: {log}"
+            );
         }
     }
 }

@@ -148,7 +148,7 @@ fn new_swarm(
         .with_known_peers(rules.clone())
         .with_metrics(metrics);
     if let Some(path) = &options.key {
-        config = config.with_ml_dsa_key(MlDsaKey::from_pkcs8_pem(&std::fs::read_to_string(path)?)?);
+        config = config.with_ml_dsa_key(MlDsaKey::load(path)?);
     }
 
     let id = identity.public().to_peer_id();

@@ -119,7 +119,7 @@ fn the_policy_and_the_metrics_reach_the_config() {
 #[test]
 fn the_rules_and_the_key_reach_the_config() {
     let path = "../../tests/data/key-v1.pem";
-    let key = MlDsaKey::from_pkcs8_pem(&std::fs::read_to_string(path).unwrap()).unwrap();
+    let key = MlDsaKey::load(path).unwrap();
     let pinning = format!("patched negotiate rule={}", key.fingerprint());
     connect(&pinning, &format!("patched negotiate key={path}"), HYBRID);
     for end in in_both_roles(&pinning, "patched negotiate") {

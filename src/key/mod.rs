@@ -2,7 +2,13 @@
 
 mod pem;
 
-use std::{fmt, fs::File, io::{self, Read}, path::Path, sync::Arc};
+use std::{
+    fmt,
+    fs::File,
+    io::{self, Read},
+    path::Path,
+    sync::Arc,
+};
 
 use zeroize::Zeroizing;
 
@@ -78,7 +84,9 @@ impl MlDsaKey {
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let in_file = |cause: &dyn fmt::Display| format!("{}: {cause}", path.display());
-        let invalid = |cause: &str| Error::InvalidKeyFile { reason: in_file(&cause) };
+        let invalid = |cause: &str| Error::InvalidKeyFile {
+            reason: in_file(&cause),
+        };
         // Sized at once, since a buffer that grows leaves copies behind.
         let mut bytes = Zeroizing::new(Vec::with_capacity(MAX_FILE_LEN + 1));
         File::open(path)
@@ -105,7 +113,10 @@ impl MlDsaKey {
         let stored = pem::decode(text).map_err(invalid)?;
         let key = Self::from_seed(&stored.seed)?;
         // Only ρ, with which both start: a file that an earlier release loaded must still load.
-        if stored.expanded.is_some_and(|expanded| expanded[..32] != key.public()[..32]) {
+        if stored
+            .expanded
+            .is_some_and(|expanded| expanded[..32] != key.public()[..32])
+        {
             return Err(invalid("its seed and its expanded key do not match".into()));
         }
         Ok(key)
@@ -140,7 +151,11 @@ impl fmt::Debug for MlDsaKey {
 
 /// Whether a key file has an expanded key that its seed does not give.
 pub fn has_wrong_expanded_key(text: &str) -> bool {
-    let is_wrong = |stored: pem::Stored| stored.expanded.is_some_and(|key| !expands_to(&stored.seed, &key));
+    let is_wrong = |stored: pem::Stored| {
+        stored
+            .expanded
+            .is_some_and(|key| !expands_to(&stored.seed, &key))
+    };
     pem::decode(text).is_ok_and(is_wrong)
 }
 

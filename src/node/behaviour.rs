@@ -138,7 +138,7 @@ impl Behaviour {
             .check(&self.settings, Action::Refused)
             .map_err(ConnectionDenied::new)?;
         if point.is_relayed() {
-            self.settings.hints().learn_relayed(&carry(peer));
+            self.settings.hints().set_relayed(&carry(peer), true);
         }
         self.connections.insert(id, connection);
         self.by_peer.entry(peer).or_default().insert(id);

@@ -167,14 +167,21 @@ pub fn own_rule(peers: &KnownPeers, who: Option<&PeerId>) -> Option<Rule> {
 }
 
 fn warn_if_looser(old: &Rules, new: &Rules) {
-    let added = new.peers.keys().filter(|peer| !old.peers.contains_key(peer));
+    let added = new
+        .peers
+        .keys()
+        .filter(|peer| !old.peers.contains_key(peer));
     let everyone = old.peers.keys().chain(added).map(Some).chain([None]);
     let (lifted, loosened): (Vec<_>, Vec<_>) = everyone
         .filter(|&who| admits_more(new.of(who), old.of(who)))
         .partition(|&who| new.own(who).is_none());
     let (lifted, loosened) = (lifted.len(), loosened.len());
     if lifted + loosened > 0 {
-        tracing::warn!(lifted, loosened, "the new known peers let in what the old ones refused");
+        tracing::warn!(
+            lifted,
+            loosened,
+            "the new known peers let in what the old ones refused"
+        );
     }
 }
 

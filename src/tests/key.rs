@@ -31,7 +31,12 @@ fn the_sample_of_version_1_is_what_is_written() {
 
 #[test]
 fn each_form_reads_the_same_however_they_were_saved() {
-    for text in [V1, sample!("openssl-default"), sample!("seed-bare"), sample!("seed-nested")] {
+    for text in [
+        V1,
+        sample!("openssl-default"),
+        sample!("seed-bare"),
+        sample!("seed-nested"),
+    ] {
         let variants = [
             text.into(),
             format!("\u{feff}{}", text.replace('\n', "\r\n")),
@@ -121,7 +126,11 @@ fn load_reads_a_file_or_names_it_with_the_cause() {
         fs::write(&file, bytes).unwrap();
         MlDsaKey::load(&file)
     };
-    let utf16 = Vec::from_iter(format!("\u{feff}{V1}").encode_utf16().flat_map(u16::to_le_bytes));
+    let utf16 = Vec::from_iter(
+        format!("\u{feff}{V1}")
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes),
+    );
     let padded = |length: usize| [V1, &" ".repeat(length - V1.len())].concat().into_bytes();
     for bytes in [V1.into(), utf16, padded(64 << 10)] {
         assert_eq!(load(&bytes).unwrap().fingerprint().to_string(), FINGERPRINT);

@@ -59,7 +59,10 @@ fn the_sample_with_deny_opens_whole() {
     assert_eq!(peers.rule(&PeerId::random()), Rule::Deny);
     let written = format!("{ONE} hybrid\n{TWO} deny\n{THREE} any\n* deny\n");
     assert_eq!(peers.to_string(), written);
-    assert_eq!(canonical(&DENY_SAMPLE.replace("deny", "DENY").repeat(2)), written);
+    assert_eq!(
+        canonical(&DENY_SAMPLE.replace("deny", "DENY").repeat(2)),
+        written
+    );
 
     for rule in ["any", "hybrid", KEY] {
         let error = load(format!("{DENY_SAMPLE}{TWO} {rule}")).unwrap_err();

@@ -132,7 +132,9 @@ fn secrets() -> Vec<(String, Vec<u8>)> {
         ] {
             add(&format!("{role} {name}"), &seed(role, name));
         }
-        let pem = MlDsaKey::from_seed(&seed(role, "ml-dsa")).unwrap().to_pkcs8_pem();
+        let pem = MlDsaKey::from_seed(&seed(role, "ml-dsa"))
+            .unwrap()
+            .to_pkcs8_pem();
         add("the seed in the key file", &pem.as_bytes()[60..92]);
         let key = ml_dsa::SigningKey::<ml_dsa::MlDsa65>::from_seed(&seed(role, "ml-dsa").into());
         #[expect(deprecated, reason = "it is the one way to the key's parts")]

@@ -237,18 +237,16 @@ async fn a_healthy_node_sees_only_handshakes_that_are_established() {
     for (policy, statuses, status) in cases {
         let (seen, outcomes) = mpsc::channel();
         let node = Node::on_transport(|config| {
-            config
-                .with_policy(policy)
-                .with_observer(move |event| seen.send(matches!(event.outcome(), Outcome::Established)).unwrap())
+            config.with_policy(policy).with_observer(move |event| {
+                seen.send(matches!(event.outcome(), Outcome::Established))
+                    .unwrap()
+            })
         });
         let nodes = probe(&["--tls", &node.serve().await.address])
             .await
             .nodes(status);
         assert_eq!(column(&nodes[0], "status"), statuses);
-        assert_eq!(
-            Vec::from_iter(outcomes.try_iter()),
-            [true; 4]
-        );
+        assert_eq!(Vec::from_iter(outcomes.try_iter()), [true; 4]);
     }
 }
 

@@ -19,8 +19,7 @@ pub fn configure(options: &[(&str, &str)]) -> Registry {
         format!("{} {rule}\n", identity.public().to_peer_id())
     };
     let peers: KnownPeers = (line(1) + &line(2)).parse().unwrap();
-    let key = option("key").map(|path| std::fs::read_to_string(path).unwrap());
-    let key = key.map(|text| MlDsaKey::from_pkcs8_pem(&text).unwrap());
+    let key = option("key").map(|path| MlDsaKey::load(path).unwrap());
     let metrics = Metrics::new(&mut registry);
 
     noise_0_57::configure(move |config| {

@@ -166,6 +166,19 @@ pub enum Error {
         obtained: Box<PeerId>,
     },
 
+    /// `Config::transport` guessed the wrong protocol, and the peer did not take another connection.
+    #[error(
+        "the peer did not take {guessed}, which this node had guessed, and may limit how often it \
+         is dialed, since another connection failed: {cause}. The next dial will not guess"
+    )]
+    #[non_exhaustive]
+    SecondDial {
+        /// The id that was guessed.
+        guessed: &'static str,
+        /// How the last connection failed.
+        cause: Box<Error>,
+    },
+
     /// Under `Config::transport`, the peer has none of this node's muxers.
     #[error("the peer has none of this node's stream muxers")]
     NoCommonMuxer,

@@ -1,32 +1,43 @@
-//! What earlier handshakes suggest for the next dial. A hint only saves time.
+//! What earlier handshakes suggest for the next dial. A hint never picks the protocol.
 
 use std::{
     collections::VecDeque,
-    hash::{BuildHasher, RandomState},
+    hash::{BuildHasher, Hash, RandomState},
 };
 
 use hashlink::LruCache;
 use libp2p_identity::PeerId;
 
-use crate::protocol::CLASSICAL_ID;
-
 const CAPACITY: usize = 6144;
 
 /// How many first contacts are remembered, and how many it takes to go by them.
 const RECENT_STRANGERS: usize = 32;
-const ENOUGH_STRANGERS: usize = 8;
+const ENOUGH_STRANGERS: usize = 4;
 
 pub(crate) struct Hints {
-    /// By a keyed hash of the peer id, which is a tenth of its size. A collision is a wrong guess.
-    peers: LruCache<u64, Hint>,
+    peers: LruCache<Key, Hint>,
     hasher: RandomState,
-    /// Whether each of the last strangers that this node dialed ran hybrid.
-    strangers: VecDeque<bool>,
+    /// The id that each of the last strangers that this node dialed ran.
+    strangers: VecDeque<&'static str>,
+}
+
+/// A keyed hash of a peer id, or of an address that has none. A collision is a wrong guess.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Key(u64);
+
+/// The id that a dial will end on.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Likely {
+    #[default]
+    Unknown,
+    Id(&'static str),
+    /// The last guess was wrong, and the peer may never take the second dial that one needs.
+    MustAsk,
 }
 
 #[derive(Clone, Copy, Default)]
 struct Hint {
-    last_id: Option<&'static str>,
+    likely: Likely,
     /// Its last connection went through a relay, so the next direct dial may be punching a hole.
     was_relayed: bool,
 }
@@ -42,52 +53,56 @@ impl Default for Hints {
 }
 
 impl Hints {
-    /// The id that a dial is likely to end on. For a stranger that is never a hybrid one.
-    pub(crate) fn likely_id(&self, peer: Option<&PeerId>) -> Option<&'static str> {
-        let hybrid = self
-            .strangers
-            .iter()
-            .filter(|&&is_hybrid| is_hybrid)
-            .count();
-        let count = self.strangers.len();
-        let nearly_all_classical = count >= ENOUGH_STRANGERS && 6 * hybrid <= count;
-        (self.of(peer).last_id).or(nearly_all_classical.then_some(CLASSICAL_ID))
+    pub(crate) fn key(&self, peer_or_address: impl Hash) -> Key {
+        Key(self.hasher.hash_one(peer_or_address))
     }
 
-    pub(crate) fn was_relayed(&self, peer: Option<&PeerId>) -> bool {
-        self.of(peer).was_relayed
+    pub(crate) fn likely(&self, key: Key) -> Likely {
+        match self.of(key).likely {
+            Likely::Unknown => self.id_of_the_crowd().map_or(Likely::Unknown, Likely::Id),
+            likely => likely,
+        }
     }
 
-    pub(crate) fn is_stranger(&self, peer: Option<&PeerId>) -> bool {
-        self.of(peer).last_id.is_none()
+    pub(crate) fn was_relayed(&self, key: Key) -> bool {
+        self.of(key).was_relayed
     }
 
-    /// After an authenticated handshake.
-    pub(crate) fn learn(&mut self, peer: &PeerId, id: &'static str, was_relayed: bool) {
+    pub(crate) fn is_stranger(&self, key: Key) -> bool {
+        self.of(key).likely == Likely::Unknown
+    }
+
+    pub(crate) fn expect(&mut self, key: Key, likely: Likely) {
+        let hint = self.of(key);
+        self.peers.insert(key, Hint { likely, ..hint });
+    }
+
+    /// After an authenticated connection, whichever transport secured it.
+    pub(crate) fn set_relayed(&mut self, peer: &PeerId, was_relayed: bool) {
+        let key = self.key(peer);
+        let likely = self.of(key).likely;
         let hint = Hint {
-            last_id: Some(id),
+            likely,
             was_relayed,
         };
-        self.peers.insert(self.hasher.hash_one(peer), hint);
-    }
-
-    /// After an authenticated connection through a relay, whichever transport secured it.
-    pub(crate) fn learn_relayed(&mut self, peer: &PeerId) {
-        let hint = Hint {
-            was_relayed: true,
-            ..self.of(Some(peer))
-        };
-        self.peers.insert(self.hasher.hash_one(peer), hint);
+        self.peers.insert(key, hint);
     }
 
     /// After a first contact that this node chose. Those who dial in could steer the count.
-    pub(crate) fn count_stranger(&mut self, id: &str) {
+    pub(crate) fn count_stranger(&mut self, id: &'static str) {
         self.strangers.truncate(RECENT_STRANGERS - 1);
-        self.strangers.push_front(id != CLASSICAL_ID);
+        self.strangers.push_front(id);
     }
 
-    fn of(&self, peer: Option<&PeerId>) -> Hint {
-        let hint = peer.and_then(|peer| self.peers.peek(&self.hasher.hash_one(peer)));
-        hint.copied().unwrap_or_default()
+    /// The id that five in six of the recent strangers ran.
+    fn id_of_the_crowd(&self) -> Option<&'static str> {
+        let all = self.strangers.len();
+        let count = |id: &str| self.strangers.iter().filter(|&&ran| ran == id).count();
+        (self.strangers.iter().copied())
+            .find(|id| all >= ENOUGH_STRANGERS && 6 * count(id) >= 5 * all)
+    }
+
+    fn of(&self, key: Key) -> Hint {
+        self.peers.peek(&key).copied().unwrap_or_default()
     }
 }

@@ -1,6 +1,6 @@
 //! Which ids a dial proposes, and how boldly: a pure function of the policy, the rule and the hint.
 
-use crate::{peers::Rule, protocol::CLASSICAL_ID};
+use crate::{hints::Likely, peers::Rule, protocol::CLASSICAL_ID};
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Plan {
@@ -14,49 +14,62 @@ impl Plan {
     pub(crate) fn new(
         mut ids: Vec<&'static str>,
         rule: &Rule,
-        mut likely_id: Option<&'static str>,
+        likely: Likely,
         can_dial_again: bool,
     ) -> Self {
         // A node that has no hybrid id dials as ever, and the rule then refuses the peer.
         if *rule != Rule::Any && ids != [CLASSICAL_ID] {
             ids.retain(|&id| id != CLASSICAL_ID);
-            likely_id = likely_id
-                .filter(|id| ids.contains(id))
-                .or(ids.first().copied());
         }
-        // With one id there is nothing to dial again for.
-        let may_guess = can_dial_again || ids.len() == 1;
-        let guess = ids
-            .iter()
-            .position(|&id| may_guess && Some(id) == likely_id);
+        let guess = match likely {
+            // With one id there is nothing to dial again for.
+            _ if ids.len() == 1 => Some(0),
+            _ if !can_dial_again || ids.is_empty() => None,
+            Likely::MustAsk => None,
+            Likely::Id(id) if ids.contains(&id) => ids.iter().position(|&own| own == id),
+            _ => (!ids.contains(&CLASSICAL_ID)).then_some(0),
+        };
         Self { ids, guess }
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use Likely::{Id, MustAsk, Unknown};
+    use Policy::*;
+
     use super::*;
     use crate::{Policy, protocol::HYBRID_ID};
 
+    const H: &str = HYBRID_ID;
+    const C: &str = CLASSICAL_ID;
+
     #[test]
     fn the_rule_picks_the_ids_and_the_hint_only_the_guess() {
-        use Policy::*;
-        const H: &str = HYBRID_ID;
-        const C: &str = CLASSICAL_ID;
         let cases = [
-            (PreferHybrid, Rule::Any, None, true, vec![H, C], None),
-            (PreferHybrid, Rule::Any, Some(H), true, vec![H, C], Some(0)),
-            (PreferHybrid, Rule::Any, Some(C), true, vec![H, C], Some(1)),
-            (PreferHybrid, Rule::Any, Some(C), false, vec![H, C], None),
-            (PreferHybrid, Rule::Hybrid, Some(C), false, vec![H], Some(0)),
-            (AcceptHybrid, Rule::Hybrid, None, true, vec![H], Some(0)),
-            (AcceptHybrid, Rule::Any, Some(C), true, vec![C, H], Some(0)),
-            (RequireHybrid, Rule::Any, Some(C), true, vec![H], None),
-            (ClassicalOnly, Rule::Hybrid, Some(H), true, vec![C], None),
+            (PreferHybrid, Rule::Any, Unknown, true, vec![H, C], None),
+            (PreferHybrid, Rule::Any, MustAsk, true, vec![H, C], None),
+            (PreferHybrid, Rule::Any, Id(H), true, vec![H, C], Some(0)),
+            (PreferHybrid, Rule::Any, Id(C), true, vec![H, C], Some(1)),
+            (PreferHybrid, Rule::Any, Id(C), false, vec![H, C], None),
+            (PreferHybrid, Rule::Hybrid, Id(C), false, vec![H], Some(0)),
+            (AcceptHybrid, Rule::Hybrid, Unknown, true, vec![H], Some(0)),
+            (AcceptHybrid, Rule::Any, Id(C), true, vec![C, H], Some(0)),
+            (RequireHybrid, Rule::Any, MustAsk, true, vec![H], Some(0)),
+            (ClassicalOnly, Rule::Hybrid, Id(H), true, vec![C], Some(0)),
         ];
-        for (policy, rule, hint, can_dial_again, ids, guess) in cases {
-            let plan = Plan::new(policy.ids(&[]), &rule, hint, can_dial_again);
-            assert_eq!(plan, Plan { ids, guess }, "{policy} {rule} {hint:?}");
+        for (policy, rule, likely, can_dial_again, ids, guess) in cases {
+            let plan = Plan::new(policy.ids(&[]), &rule, likely, can_dial_again);
+            assert_eq!(plan, Plan { ids, guess }, "{policy} {rule} {likely:?}");
         }
+    }
+
+    #[test]
+    fn among_hybrid_ids_alone_the_first_is_guessed_until_that_was_wrong() {
+        let guess = |likely| Plan::new(vec![H, "/alias"], &Rule::Any, likely, true).guess;
+        assert_eq!(
+            [Unknown, Id(C), Id("/alias"), MustAsk].map(guess),
+            [Some(0), Some(0), Some(1), None]
+        );
     }
 }

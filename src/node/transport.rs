@@ -26,10 +26,11 @@ use super::{
 };
 use crate::{
     error::Error,
+    hints::Likely,
     negotiation::{Agreed, Negotiation, Plan},
     peers::Rule,
     settings::Settings,
-    upgrade::Terms,
+    upgrade::Secured,
 };
 
 impl Config {
@@ -38,11 +39,11 @@ impl Config {
     ///
     /// Unlike an upgrade, a transport sees whom it dials:
     ///
-    /// - It sends the first handshake message without asking, if the peer has a rule that needs
-    ///   hybrid or was met before, or if nearly all recent strangers were classical. That saves a
-    ///   round trip. After a wrong guess it dials once more, so the outcome is always the same.
-    /// - A dial that reaches another peer than its `/p2p/…` fails with [`Error::WrongPeer`],
-    ///   before this node shows its identity.
+    /// - It sends the first handshake message together with its proposal wherever it can guess
+    ///   the protocol: from the policy, the peer's rule, the last connection or recent strangers.
+    ///   That saves a round trip. After a wrong guess it dials again, and the same protocol runs.
+    /// - A dial that reaches another peer than its `/p2p/…` fails with [`Error::WrongPeer`]. In
+    ///   the dialer's role that is before this node shows its identity.
     /// - The muxer is agreed inside the handshake, with peers that can do that.
     /// - [`Config::behaviour`] can tell how its connections are secured.
     ///
@@ -115,18 +116,6 @@ where
         self.inner.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn negotiation(
-        &self,
-        ids: Vec<&'static str>,
-        peer: Option<libp2p_identity::PeerId>,
-    ) -> Negotiation {
-        let (settings, muxers) = (self.settings.clone(), self.muxing.ids.clone());
-        Negotiation {
-            settings,
-            terms: Terms { ids, peer, muxers },
-        }
-    }
-
     async fn outbound(
         self,
         dial: T::Dial,
@@ -140,14 +129,11 @@ where
             role_override: options.role,
             port_use: options.port_use,
         };
-        let agreed = match options.role {
+        let secured = match options.role {
             Endpoint::Dialer => self.propose(socket, peer, &point).await?,
-            Endpoint::Listener => {
-                let negotiation = self.negotiation(self.settings.offered_ids(), peer);
-                negotiation.answer(socket).await?
-            }
+            Endpoint::Listener => self.answer(socket, peer).await?,
         };
-        self.establish(agreed, options.role, point).await
+        self.establish(secured, options.role, point).await
     }
 
     async fn inbound(
@@ -156,9 +142,24 @@ where
         point: ConnectedPoint,
     ) -> Result<Connection, Error> {
         let socket = accept.await.map_err(io::Error::other)?;
-        let negotiation = self.negotiation(self.settings.offered_ids(), None);
-        let agreed = negotiation.answer(socket).await?;
-        self.establish(agreed, Endpoint::Listener, point).await
+        let secured = self.answer(socket, None).await?;
+        self.establish(secured, Endpoint::Listener, point).await
+    }
+
+    async fn answer(
+        &self,
+        socket: T::Output,
+        peer: Option<libp2p_identity::PeerId>,
+    ) -> Result<Secured<T::Output>, Error> {
+        let negotiation = Negotiation::of_listener(self.settings.clone(), peer, &self.muxing.ids);
+        let (id, secured) = negotiation.answer(socket).await?;
+        let mut hints = self.settings.hints();
+        let key = hints.key(secured.peer);
+        // The peer's order picked this id, and this node's own order may pick another.
+        if hints.is_stranger(key) || self.settings.offered_ids().first() == Some(&id) {
+            hints.expect(key, Likely::Id(id));
+        }
+        Ok(secured)
     }
 
     async fn propose(
@@ -166,28 +167,64 @@ where
         socket: T::Output,
         peer: Option<libp2p_identity::PeerId>,
         point: &ConnectedPoint,
-    ) -> Result<Agreed<T::Output>, Error> {
-        let rule = peer.map_or(Rule::Any, |peer| self.settings.known_peers.rule(&peer));
-        let (plan, is_stranger) = {
-            let (hints, peer) = (self.settings.hints(), peer.as_ref());
+    ) -> Result<Secured<T::Output>, Error> {
+        let settings = &self.settings;
+        let rule = peer.map_or(Rule::Any, |peer| settings.known_peers.rule(&peer));
+        let (plan, key, is_stranger) = {
+            let hints = settings.hints();
+            let key = match peer {
+                Some(peer) => hints.key(peer),
+                None => hints.key(point.get_remote_address()),
+            };
             // A punched hole is open just once. Its dialer's only sign is the relay before it.
-            let can_dial_again = point.is_relayed() || !hints.was_relayed(peer);
-            let offered = self.settings.offered_ids();
-            let plan = Plan::new(offered, &rule, hints.likely_id(peer), can_dial_again);
-            (plan, rule == Rule::Any && hints.is_stranger(peer))
+            let can_dial_again = point.is_relayed() || !hints.was_relayed(key);
+            let plan = Plan::new(
+                settings.offered_ids(),
+                &rule,
+                hints.likely(key),
+                can_dial_again,
+            );
+            (plan, key, rule == Rule::Any && hints.is_stranger(key))
         };
-        let negotiation = self.negotiation(plan.ids, peer);
-        let agreed = match plan.guess {
+        let negotiation =
+            Negotiation::of_dialer(settings.clone(), plan.ids, peer, &self.muxing.ids);
+        let (id, secured) = match plan.guess {
             None => negotiation.ask(socket).await?,
             Some(place) => match negotiation.guess(socket, place).await? {
-                Some(agreed) => agreed,
-                None => negotiation.ask(self.dial_again(point).await?).await?,
+                Ok(agreed) => agreed,
+                Err(miss) => {
+                    settings.hints().expect(key, Likely::MustAsk);
+                    // Boxed, since it is rare and would make every dial's future larger.
+                    let agreed = Box::pin(self.correct(&negotiation, miss.told, point)).await;
+                    agreed.map_err(|error| miss.explain(error))?
+                }
             },
         };
-        if is_stranger {
-            self.settings.hints().count_stranger(agreed.0);
+        let mut hints = settings.hints();
+        for key in [key, hints.key(secured.peer)] {
+            hints.expect(key, Likely::Id(id));
         }
-        Ok(agreed)
+        if is_stranger {
+            hints.count_stranger(id);
+        }
+        Ok(secured)
+    }
+
+    /// After a wrong guess. Another node may answer the same address, so `told` can be wrong too.
+    async fn correct(
+        &self,
+        negotiation: &Negotiation,
+        told: Option<usize>,
+        point: &ConnectedPoint,
+    ) -> Result<Agreed<T::Output>, Error> {
+        if let Some(place) = told
+            && let Ok(agreed) = negotiation
+                .guess(self.dial_again(point).await?, place)
+                .await?
+        {
+            return Ok(agreed);
+        }
+        negotiation.ask(self.dial_again(point).await?).await
     }
 
     async fn dial_again(&self, point: &ConnectedPoint) -> io::Result<T::Output> {
@@ -206,12 +243,12 @@ where
 
     async fn establish(
         &self,
-        (id, secured): Agreed<T::Output>,
+        secured: Secured<T::Output>,
         role: Endpoint,
         point: ConnectedPoint,
     ) -> Result<Connection, Error> {
         let peer = secured.peer;
-        self.settings.hints().learn(&peer, id, point.is_relayed());
+        self.settings.hints().set_relayed(&peer, point.is_relayed());
         let muxer = (self.muxing.apply)(secured, role).await?;
         Ok((carry_back(peer), muxer))
     }

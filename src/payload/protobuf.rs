@@ -26,6 +26,8 @@ pub(crate) struct Extensions {
     pub(crate) transcript_sig: Vec<u8>,
     #[prost(bytes = "vec", tag = "20465")]
     pub(crate) co_signature: Vec<u8>,
+    #[prost(bytes = "vec", repeated, tag = "20466")]
+    pub(crate) unsigned_protocols: Vec<Vec<u8>>,
 }
 
 /// A `Payload` whose extensions are still bytes.

@@ -25,8 +25,8 @@ pub enum DowngradeCheck {
     Enforce,
     /// Log a warning, report [`Outcome::Downgraded`](crate::Outcome::Downgraded) and keep the
     /// connection. A list that is malformed or badly signed is still refused. So is a downgrade
-    /// that the dialer had no chance to see, because a busy listener with an RSA identity left its
-    /// own list out.
+    /// at a listener with an RSA identity that was too busy to sign its own list, since not every
+    /// dialer reads an unsigned one.
     Warn,
     /// Neither send a list nor look at the peer's.
     Off,
@@ -115,13 +115,18 @@ fn verified_list<'a>(
     peer: &VerifiedPeer,
     extensions: &'a Extensions,
 ) -> Result<Option<&'a [Vec<u8>]>, Error> {
-    let ids = &extensions.security_protocols;
     let signature = &extensions.transcript_sig;
-    let reason = match (ids.len(), signature.len()) {
-        // The two numbers are unregistered, so one of them alone may mean something else.
-        (0, _) | (_, 0) => return Ok(None),
-        (count, _) if count > MAX_PROTOCOL_IDS => "it has more than 32 ids",
-        _ if peer.has_signed(&signed_bytes(peer.payload_hash(), ids)?, signature) => {
+    // The two numbers are unregistered, so one of them alone may mean something else.
+    let is_signed = !extensions.security_protocols.is_empty() && !signature.is_empty();
+    let ids = match is_signed {
+        true => &extensions.security_protocols,
+        // Noise has authenticated the payload, by the static key that the identity signed.
+        false => &extensions.unsigned_protocols,
+    };
+    let reason = match ids.len() {
+        0 => return Ok(None),
+        count if count > MAX_PROTOCOL_IDS => "it has more than 32 ids",
+        _ if !is_signed || peer.has_signed(&signed_bytes(peer.payload_hash(), ids)?, signature) => {
             return Ok(Some(ids));
         }
         _ => "its signature does not verify",

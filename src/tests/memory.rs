@@ -222,7 +222,7 @@ fn hints_about_100_000_fresh_identities_take_under_1_mib() {
     let mut hints = crate::hints::Hints::default();
     let heap = allocation_counter::measure(|| {
         for _ in 0..100_000 {
-            hints.learn(&libp2p_identity::PeerId::random(), "/noise", false);
+            hints.set_relayed(&libp2p_identity::PeerId::random(), true);
             hints.count_stranger("/noise");
         }
     });

@@ -14,8 +14,8 @@ use super::support::{
 };
 use crate::{
     Config, DowngradeCheck, Error,
-    payload::{Payload, SigningBudget},
-    protocol::CLASSICAL_ID,
+    payload::{Extensions, Payload, SigningBudget, encode_ids},
+    protocol::{CLASSICAL_ID, HYBRID_ID},
 };
 
 /// An RSA-1024 key in libp2p's encoding, and its signature over the scripted peer's static key.
@@ -71,10 +71,14 @@ fn the_budget_gives_eight_signatures_at_once_and_then_one_a_second() {
     );
 }
 
-fn sends_list(config: &Config, role: Endpoint) -> bool {
+fn extensions_sent(config: &Config, role: Endpoint) -> Extensions {
     let meeting = meet_edited(config.clone(), Side(role, CLASSICAL_ID), |_, _, _| {});
     let sent = meeting.theirs.unwrap().received.payload;
-    Payload::decode(&*sent).unwrap().extensions.is_some()
+    Payload::decode(&*sent).unwrap().extensions.unwrap()
+}
+
+fn signs_list(config: &Config, role: Endpoint) -> bool {
+    !extensions_sent(config, role).transcript_sig.is_empty()
 }
 
 #[test]
@@ -82,19 +86,52 @@ fn a_flooded_listener_stops_signing_and_a_downgrade_is_still_refused() {
     let identity = rsa_identity();
     for check in [DowngradeCheck::Enforce, DowngradeCheck::Warn] {
         let listener = Config::new(&identity).unwrap().with_downgrade_check(check);
-        assert!((0..8).all(|_| sends_list(&listener, Endpoint::Listener)));
-        // The budget refills with time, so go on until a dialer gets no list to check.
-        let attempts = (0..100).map(|_| connect(new_config(), listener.clone(), CLASSICAL_ID));
-        let (_, at_listener) = attempts
-            .into_iter()
-            .find(|(dialer, _)| dialer.is_ok())
+        assert!((0..8).all(|_| signs_list(&listener, Endpoint::Listener)));
+        // The budget refills with time, so some of these get a signed list.
+        for _ in 0..5 {
+            let (at_dialer, _) = connect(new_config(), listener.clone(), CLASSICAL_ID);
+            assert_fails!(at_dialer, Error::Downgrade { .. });
+        }
+        let unsigned = (0..100)
+            .map(|_| extensions_sent(&listener, Endpoint::Listener))
+            .find(|sent| sent.transcript_sig.is_empty())
             .unwrap();
-        assert_fails!(at_listener, Error::Downgrade { .. });
+        assert_eq!(
+            unsigned.unsigned_protocols,
+            [HYBRID_ID, CLASSICAL_ID].map(str::as_bytes)
+        );
+        assert!(unsigned.security_protocols.is_empty());
+
+        let tolerant = new_config().with_downgrade_check(DowngradeCheck::Warn);
+        let mut attempts =
+            (0..100).map(|_| connect(tolerant.clone(), listener.clone(), CLASSICAL_ID));
         assert!(
-            sends_list(&listener, Endpoint::Dialer),
+            attempts.any(|(_, at_listener)| matches!(at_listener, Err(Error::Downgrade { .. })))
+        );
+        assert!(
+            signs_list(&listener, Endpoint::Dialer),
             "a dialer has no budget"
         );
     }
     let ed25519 = new_config();
-    assert!((0..30).all(|_| sends_list(&ed25519, Endpoint::Listener)));
+    assert!((0..30).all(|_| signs_list(&ed25519, Endpoint::Listener)));
+}
+
+#[test]
+fn an_unsigned_list_is_checked_like_a_signed_one() {
+    let meet = |ids: Vec<&str>| {
+        let edit = |payload: &mut Payload, _: &_, _: &_| {
+            payload.extensions = Some(Extensions {
+                unsigned_protocols: encode_ids(&ids),
+                ..Extensions::default()
+            });
+        };
+        meet_edited(new_config(), Side(Endpoint::Dialer, CLASSICAL_ID), edit).ours
+    };
+    meet(vec![CLASSICAL_ID; 32]).unwrap();
+    assert_fails!(
+        meet(vec![CLASSICAL_ID; 33]),
+        Error::InvalidProtocolList { .. }
+    );
+    assert_fails!(meet(vec![HYBRID_ID, CLASSICAL_ID]), Error::Downgrade { .. });
 }

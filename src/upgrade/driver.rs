@@ -205,13 +205,17 @@ impl Handshake {
         entropy: &mut impl Entropy,
         out: &mut Vec<u8>,
     ) -> Result<AwaitingC<SelectedBackend>, Error> {
-        let mut sends_list = self.downgrade_check.sends_list(self.negotiated.protocol);
-        if sends_list && !self.settings.identity.can_afford_to_sign() {
-            // The dialer cannot check without this node's list, so this node refuses for both.
-            (sends_list, self.downgrade_check) = (false, DowngradeCheck::Enforce);
+        let sends_list = self.downgrade_check.sends_list(self.negotiated.protocol);
+        let is_too_busy_to_sign = sends_list && !self.settings.identity.can_afford_to_sign();
+        if is_too_busy_to_sign {
+            // Not every dialer reads an unsigned list, so this node refuses for both.
+            self.downgrade_check = DowngradeCheck::Enforce;
         }
         let payload = |hash: &Hash| {
-            let mut extensions = self.extensions(sends_list, hash)?;
+            let mut extensions = self.extensions(sends_list && !is_too_busy_to_sign, hash)?;
+            if is_too_busy_to_sign {
+                extensions.unsigned_protocols = payload::encode_ids(&self.terms.ids);
+            }
             extensions.webtransport_certhashes = certhashes::encode(&self.settings.certhashes);
             Ok(payload::of_listener(&self.settings.identity, extensions))
         };

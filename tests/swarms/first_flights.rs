@@ -1,7 +1,12 @@
 //! What the transport sends first, and how many round trips that takes.
 
-use futures::StreamExt;
-use libp2p::{PeerId, identity::Keypair};
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering::SeqCst},
+};
+
+use futures::{StreamExt, future::ready};
+use libp2p::{PeerId, Transport, core::transport::MemoryTransport, identity::Keypair, yamux};
 use libp2p_noise_hfs::{Config, MlDsaKey, Policy};
 
 use crate::support::{
@@ -64,9 +69,9 @@ async fn a_peer_that_was_met_takes_one_round_trip_and_a_change_is_found_at_once(
     let steps = [
         (peer.hybrid(), ASKS, 2, HYBRID),
         (peer.hybrid(), GUESSES_HYBRID, 1, HYBRID),
-        (peer.classical(), GUESSES_HYBRID, 4, CLASSICAL),
+        (peer.classical(), GUESSES_HYBRID, 3, CLASSICAL),
         (peer.classical(), GUESSES_CLASSICAL, 1, CLASSICAL),
-        (peer.hybrid(), GUESSES_CLASSICAL, 4, HYBRID),
+        (peer.hybrid(), GUESSES_CLASSICAL, 3, HYBRID),
         (peer.hybrid(), GUESSES_HYBRID, 1, HYBRID),
     ];
     for (listener, first, round_trips, id) in steps {
@@ -136,18 +141,112 @@ async fn co_signatures_take_no_round_trip_of_their_own() {
 }
 
 #[tokio::test]
-async fn a_stranger_is_never_sent_a_hybrid_message_a_unasked() {
-    for policy in [Policy::PreferHybrid, Policy::RequireHybrid] {
+async fn a_stranger_is_guessed_hybrid_under_require_hybrid_and_in_a_hybrid_crowd() {
+    for (policy, asked) in [(Policy::PreferHybrid, 4), (Policy::RequireHybrid, 0)] {
         let mut dialer = Dialer::new(new_config().with_policy(policy));
-        for peer in [(); 12].map(|()| Peer::new()) {
-            assert_dialed(
-                &dialer.dial(peer.hybrid(), peer.id()).await,
-                ASKS,
-                2,
-                HYBRID,
-            );
+        for (index, peer) in [(); 8].map(|()| Peer::new()).iter().enumerate() {
+            let dialed = dialer.dial(peer.hybrid(), peer.id()).await;
+            match index < asked {
+                true => assert_dialed(&dialed, ASKS, 2, HYBRID),
+                false => assert_dialed(&dialed, GUESSES_HYBRID, 1, HYBRID),
+            }
         }
     }
+}
+
+#[tokio::test]
+async fn nodes_with_opposite_orders_take_one_round_trip_once_each_has_dialed() {
+    let node = |policy| {
+        let peer = Peer::new();
+        (Config::new(&peer.0).unwrap().with_policy(policy), peer.id())
+    };
+    let (prefers, accepts) = (node(Policy::PreferHybrid), node(Policy::AcceptHybrid));
+    for round in 0..4 {
+        for (from, to, id) in [
+            (&prefers, &accepts, HYBRID),
+            (&accepts, &prefers, CLASSICAL),
+        ] {
+            let (address, mut ends) = serve(transport(&to.0)).await;
+            let address = address.with_p2p(to.1.unwrap()).unwrap();
+            let dialed = Dialer::new(from.0.clone()).dial_at(address).await;
+            while ends.next().await.unwrap().is_err() {}
+            assert_eq!(dialed.result, Ok(id));
+            assert!(round == 0 || dialed.round_trips() == 1, "{dialed:?}");
+        }
+    }
+}
+
+/// It takes as many connections as `allowance` says, and hangs up on the rest.
+fn limited(config: &Config, allowance: &Arc<AtomicUsize>) -> Stack {
+    let allowance = allowance.clone();
+    let inner = MemoryTransport::default().and_then(move |socket, _| {
+        let left = allowance.fetch_update(SeqCst, SeqCst, |left| left.checked_sub(1));
+        ready(
+            left.map(|_| socket)
+                .map_err(|_| std::io::Error::other("too soon")),
+        )
+    });
+    config.transport(inner, yamux::Config::default())
+}
+
+#[tokio::test]
+async fn a_changed_peer_that_takes_no_second_connection_is_reached_by_the_next_dial() {
+    let changes = [
+        (
+            Policy::PreferHybrid,
+            HYBRID,
+            Policy::ClassicalOnly,
+            CLASSICAL,
+        ),
+        (
+            Policy::ClassicalOnly,
+            CLASSICAL,
+            Policy::PreferHybrid,
+            HYBRID,
+        ),
+    ];
+    for (before, id_before, after, id_after) in changes {
+        for is_named in [true, false] {
+            let (mut dialer, peer) = (Dialer::new(new_config()), Peer::new());
+            let config = Config::new(&peer.0).unwrap();
+            // The crowd would lead to the same wrong guess.
+            for _ in 0..12 {
+                let stranger = transport(&new_config().with_policy(before));
+                dialer.dial(stranger, None).await.result.unwrap();
+            }
+            let old = transport(&config.clone().with_policy(before));
+            dialer.dial(old, peer.id()).await.result.unwrap();
+
+            let allowance = Arc::new(AtomicUsize::new(1));
+            let (mut address, _ends) = serve(limited(&config.with_policy(after), &allowance)).await;
+            if is_named {
+                address = address.with_p2p(peer.id().unwrap()).unwrap();
+            }
+            let error = dialer.dial_at(address.clone()).await.result.unwrap_err();
+            let cause = format!("did not take {id_before}, which this node had guessed");
+            assert!(error.contains(&cause), "{error}");
+
+            allowance.store(1, SeqCst);
+            assert_dialed(&dialer.dial_at(address.clone()).await, ASKS, 2, id_after);
+            allowance.store(1, SeqCst);
+            assert_eq!(dialer.dial_at(address).await.round_trips(), 1);
+        }
+    }
+}
+
+#[tokio::test]
+async fn the_fallback_half_as_a_transport_refuses_a_forced_noise() {
+    let half = || transport(&new_config().split().1);
+    for (mut dialer, listener) in [
+        (half(), one_line(new_config())),
+        (transport(&new_config()), half()),
+    ] {
+        let (address, _ends) = serve(listener).await;
+        let error = dial(&mut dialer, address).await.unwrap_err();
+        assert!(error.contains("protocol downgrade"), "{error}");
+    }
+    let (address, _ends) = serve(Peer::new().classical()).await;
+    dial(&mut half(), address).await.unwrap();
 }
 
 #[tokio::test]
@@ -163,8 +262,8 @@ async fn first_contacts_follow_the_crowd() {
         assert_eq!(dialed.result, Ok(id));
         round_trips += dialed.round_trips();
     }
-    // Eight are asked, and four later ones are wrong guesses.
-    assert_eq!(round_trips, 8 * 2 + 4 * 4 + 88);
+    // Six are asked, until one in six is hybrid. Four later ones are wrong guesses.
+    assert_eq!(round_trips, 6 * 2 + 4 * 3 + 90);
 
     for peer in [(); 5].map(|()| Peer::new()) {
         dialer.dial(peer.hybrid(), peer.id()).await;

@@ -1,4 +1,4 @@
-//! A hint never changes the outcome: seeded histories of one dialer and one changing listener.
+//! A hint never changes which protocol runs: seeded histories of one dialer and one changing listener.
 
 use libp2p::{core::UpgradeInfo, identity::Keypair};
 use libp2p_noise_hfs::{Config, KnownPeers, Policy, Rule};
@@ -50,7 +50,7 @@ fn listener(identity: &Keypair, rng: &mut Rng) -> Listener {
             offered: vec![CLASSICAL],
             listed: vec![CLASSICAL],
         },
-        1 | 2 if listed == offered => Listener {
+        1 | 2 => Listener {
             stack: transport(&config),
             offered,
             listed,

@@ -15,7 +15,7 @@ use libp2p_noise_hfs::Policy;
 
 use crate::support::{
     bounded,
-    memory::{Stack, dial, new_config, one_line, serve, stock, transport},
+    memory::{Record, Stack, dial, new_config, one_line, serve, stock, transport},
 };
 
 /// yamux under other names. It reports the one that was agreed.
@@ -108,4 +108,23 @@ async fn it_is_negotiated_only_with_a_peer_that_sends_no_list() {
         .await
         .unwrap();
     bounded(ends.next()).await.unwrap().unwrap();
+}
+
+#[tokio::test]
+async fn a_listener_with_several_muxers_negotiates() {
+    for (ids, negotiates) in [(&["/a"][..], false), (&["/a", "/b"], true)] {
+        let (sender, _taken) = std::sync::mpsc::channel();
+        let (record, config) = (Record::default(), new_config());
+        let watcher = record.clone();
+        let inner = MemoryTransport::default().map(move |socket, _| watcher.watch(socket));
+        let (address, mut ends) =
+            serve(config.transport(inner, Renamed(ids, sender.clone()))).await;
+        let strict = new_config().with_policy(Policy::RequireHybrid);
+        let mut dialer =
+            strict.transport(MemoryTransport::default(), Renamed(&["/c", "/a"], sender));
+        dial(&mut dialer, address).await.unwrap();
+        ends.next().await.unwrap().unwrap();
+        // Its header, its confirmation and message B are all that it sends otherwise.
+        assert_eq!(record.flights_of_first() > 3, negotiates, "{ids:?}");
+    }
 }

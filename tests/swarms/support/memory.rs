@@ -30,7 +30,11 @@ pub type Stack = Boxed<(PeerId, StreamMuxerBox)>;
 pub struct Record(Arc<Mutex<Vec<Vec<Vec<u8>>>>>);
 
 impl Record {
-    fn watch<T>(&self, socket: T) -> Recorded<T> {
+    pub fn flights_of_first(&self) -> usize {
+        self.0.lock().unwrap()[0].len()
+    }
+
+    pub fn watch<T>(&self, socket: T) -> Recorded<T> {
         let mut connections = self.0.lock().unwrap();
         connections.push(Vec::new());
         Recorded {
@@ -199,6 +203,10 @@ impl Dialer {
         if let Some(peer) = peer {
             address = address.with_p2p(peer).unwrap();
         }
+        self.dial_at(address).await
+    }
+
+    pub async fn dial_at(&mut self, address: Multiaddr) -> Dialed {
         // Earlier connections have gone on writing.
         let earlier = self.record.0.lock().unwrap().len();
         let ended = dial(&mut self.stack, address).await;

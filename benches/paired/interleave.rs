@@ -10,6 +10,8 @@ use crate::common::arm::{HYBRID, STOCK};
 
 /// The arm `HYBRID` a second time.
 pub const CONTROL: &str = "hybrid (control)";
+/// The arm `HYBRID` inside `Config::guard`.
+pub const GUARDED: &str = "hybrid, in a guard";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Effort {
@@ -97,8 +99,13 @@ impl Samples {
             title: title.into(),
             unit: unit.into(),
             arms: self.names.iter().zip(self.medians()).map(time).collect(),
+            guard: self.cost_of_guard(),
             control: self.ratio(CONTROL, HYBRID),
         }
+    }
+
+    fn cost_of_guard(&self) -> Option<Ratio> {
+        (self.names.contains(&GUARDED)).then(|| self.ratio(GUARDED, HYBRID))
     }
 
     /// The time of `a` over the time of `b`.
@@ -126,6 +133,7 @@ impl Samples {
             unit: unit.into(),
             arms: self.names.iter().map(speed).collect(),
             share_of_ceiling: None,
+            guard: self.cost_of_guard(),
             control: self.ratio(CONTROL, HYBRID),
         }
     }
@@ -140,6 +148,8 @@ pub struct Comparison {
     pub control: Ratio,
     /// The speed of hybrid over that of its cipher alone.
     pub share_of_ceiling: Option<Ratio>,
+    /// The time in a guard over that without.
+    pub guard: Option<Ratio>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -154,6 +164,7 @@ pub struct Times {
     pub title: String,
     pub unit: String,
     pub arms: Vec<Time>,
+    pub guard: Option<Ratio>,
     pub control: Ratio,
 }
 

@@ -29,15 +29,17 @@ const HAS_RULE: &str = "transport: has a rule";
 const RAN_HYBRID: &str = "transport: last ran hybrid";
 const RAN_CLASSICAL: &str = "transport: last ran /noise";
 const IN_CLASSICAL_CROWD: &str = "transport: classical crowd";
+const IN_HYBRID_CROWD: &str = "transport: hybrid crowd";
 const STRANGER: &str = "transport: other stranger";
 const WRONG_GUESS: &str = "transport: wrong guess";
-const NAMES: [&str; 10] = [
+const NAMES: [&str; 11] = [
     HYBRID,
     CONTROL,
     HAS_RULE,
     RAN_HYBRID,
     RAN_CLASSICAL,
     IN_CLASSICAL_CROWD,
+    IN_HYBRID_CROWD,
     STRANGER,
     WRONG_GUESS,
     STOCK,
@@ -118,9 +120,14 @@ async fn run(name: &'static str) -> Duration {
     match name {
         HAS_RULE => peers.set_default(Rule::Hybrid).unwrap(),
         RAN_HYBRID | RAN_CLASSICAL => drop(time_dial(&mut dialer, listener.clone()).await),
-        IN_CLASSICAL_CROWD | WRONG_GUESS => {
+        IN_CLASSICAL_CROWD | IN_HYBRID_CROWD | WRONG_GUESS => {
+            let crowd = if name == IN_HYBRID_CROWD {
+                HYBRID
+            } else {
+                STOCK
+            };
             for _ in 0..8 {
-                time_dial(&mut dialer, start(STOCK).await).await;
+                time_dial(&mut dialer, start(crowd).await).await;
             }
         }
         _ => {}

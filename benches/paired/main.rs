@@ -1,6 +1,7 @@
 //! This crate against libp2p-noise and libp2p-tls, in interleaved rounds.
 //! `docs/performance.md` explains the method.
 
+mod bursts;
 #[path = "../../tests/common/cargo.rs"]
 mod cargo;
 mod chart;
@@ -14,7 +15,9 @@ mod latency;
 mod lockfile;
 mod machine;
 mod memory;
+mod network;
 mod node;
+mod stacks;
 mod swarms;
 mod table;
 mod throughput;
@@ -57,6 +60,12 @@ struct Args {
     /// Measure nothing, and take the results that --json wrote
     #[arg(long, value_name = "FILE")]
     from: Option<PathBuf>,
+    /// Measure a Kademlia network instead
+    #[arg(long, conflicts_with_all = ["json", "svg", "from"])]
+    network: bool,
+    /// Measure bursts of thousands of connections instead
+    #[arg(long, conflicts_with_all = ["json", "svg", "from"])]
+    bursts: bool,
     /// Be the listener whose memory is measured
     #[arg(long, hide = true)]
     listen_for: Option<usize>,
@@ -125,16 +134,26 @@ fn run(args: Args) -> Result<()> {
         memory::listen_for(case);
         return Ok(());
     }
+    let effort = match args.bench {
+        true => Effort::Full,
+        false => Effort::SmokeTest,
+    };
+    let is_smoke_test = effort == Effort::SmokeTest && args.from.is_none();
+    if args.network || is_smoke_test {
+        network::measure_and_print(effort);
+    }
+    if args.bursts || is_smoke_test {
+        bursts::measure(effort).iter().for_each(table::print_times);
+    }
+    if args.network || args.bursts {
+        return Ok(());
+    }
     let results = match &args.from {
         Some(file) => {
             let json = fs::read(file).map_err(|cause| about(file, cause))?;
             serde_json::from_slice(&json).map_err(|cause| about(file, cause))?
         }
-        None => measure(if args.bench {
-            Effort::Full
-        } else {
-            Effort::SmokeTest
-        })?,
+        None => measure(effort)?,
     };
     table::print(&results);
     let json = serde_json::to_string_pretty(&results)? + "\n";

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use futures::{AsyncReadExt, AsyncWriteExt, StreamExt};
 use libp2p::{
-    Multiaddr, PeerId, Stream, StreamProtocol, SwarmBuilder, identity::Keypair, noise,
-    swarm::SwarmEvent, tcp, tls, yamux,
+    Multiaddr, PeerId, Stream, StreamProtocol, SwarmBuilder, Transport, core::upgrade::Version,
+    identity::Keypair, noise, swarm::SwarmEvent, tcp, tls, yamux,
 };
 use libp2p_noise_hfs::Config;
 use libp2p_stream::Behaviour;
@@ -13,7 +13,7 @@ use tokio::{runtime::Builder, time::timeout};
 
 use crate::{
     common::arm::{STOCK, TLS, our_config},
-    interleave::arm_of,
+    interleave::{GUARDED, arm_of},
 };
 
 pub type Swarm = libp2p::Swarm<Behaviour>;
@@ -42,6 +42,15 @@ pub fn swarm(name: &'static str) -> Swarm {
     match name {
         STOCK => finish!(builder.with_tcp(tcp, noise::Config::new, yamux::Config::default)),
         TLS => finish!(builder.with_tcp(tcp, tls::Config::new, yamux::Config::default)),
+        GUARDED => finish!(builder.with_other_transport(|id| {
+            let config = Config::new(id).unwrap();
+            let upgrade = tcp::tokio::Transport::new(tcp).upgrade(Version::V1Lazy);
+            config.guard(
+                upgrade
+                    .authenticate(config.clone())
+                    .multiplex(yamux::Config::default()),
+            )
+        })),
         _ => finish!(builder.with_tcp(tcp, ours, yamux::Config::default)),
     }
 }

@@ -7,11 +7,11 @@ use libp2p::Stream;
 
 use crate::{
     common::arm::{CLASSICAL, HYBRID, STOCK, TLS},
-    interleave::{CONTROL, Comparison, Effort, Samples, Times},
+    interleave::{CONTROL, Comparison, Effort, GUARDED, Samples, Times},
     node::{Swarm, alone, answer, ask, established, listen, open_stream, serve, swarm},
 };
 
-const NAMES: [&str; 5] = [HYBRID, CONTROL, CLASSICAL, STOCK, TLS];
+const NAMES: [&str; 6] = [HYBRID, CONTROL, GUARDED, CLASSICAL, STOCK, TLS];
 const CHUNK: usize = 64 * 1024;
 
 /// Two new swarms, so that TLS cannot resume, and the time from the dial until both are connected.
@@ -55,7 +55,7 @@ async fn send_bulk(name: &'static str, chunks: usize) -> Duration {
 pub fn connections(effort: Effort) -> Comparison {
     eprintln!("timing connections");
     let run = |arm: usize| alone(async { connect(NAMES[arm]).await.1 });
-    Samples::take(&NAMES, effort, 100, run).speeds(
+    Samples::take(&NAMES, effort, 200, run).speeds(
         "Connections through swarms".into(),
         "per s",
         1.0,

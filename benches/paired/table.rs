@@ -91,6 +91,7 @@ fn print_comparison(comparison: &Comparison) {
         );
     }
     println!("  {:<30}{:>24}", "control / hybrid", comparison.control);
+    print_guard(comparison.guard);
     if let Some(share) = comparison.share_of_ceiling {
         println!("  {:<30}{share:>24}", "hybrid / ceiling");
     }
@@ -123,7 +124,7 @@ fn print_counts(counts: &Counts) {
     }
 }
 
-fn print_times(times: &Times) {
+pub fn print_times(times: &Times) {
     println!(
         "\n{:<32}{:>24}{:>9}",
         times.title, "time / libp2p-noise", times.unit
@@ -135,6 +136,13 @@ fn print_times(times: &Times) {
         );
     }
     println!("  {:<30}{:>24}", "control / hybrid", times.control);
+    print_guard(times.guard);
+}
+
+fn print_guard(ratio: Option<Ratio>) {
+    if let Some(ratio) = ratio {
+        println!("  {:<30}{ratio:>24}", "time in a guard / without");
+    }
 }
 
 fn print_memory(memory: &[Resident]) {

@@ -137,6 +137,12 @@ def muxer_negotiated(run: Run) -> Problems:
         yield Problem(Role.LISTENER, Check.MUXER, "did not negotiate the muxer")
 
 
+def muxer_chosen(js: Role, muxer: str, run: Run) -> Problems:
+    """The ping and the transfer show that the other side has started the same one."""
+    yield from hosts(run, CLASSICAL_ID)
+    yield from said(run, js, Check.MUXER, "MUXER", muxer)
+
+
 def round_trips(expected: int, run: Run) -> Problems:
     """How many answers the dialer waited for before its first frame of the muxer's own."""
     for answers, sent in enumerate(run[Role.DIALER].wire.before_answers):

@@ -19,6 +19,9 @@ pub struct Options {
     /// Use WebSocket in place of plain TCP
     #[arg(long, global = true)]
     pub websocket: bool,
+    /// Offer yamux and mplex, with this one first. Only with the set-up `transport`
+    #[arg(long, global = true)]
+    pub first_muxer: Option<Muxer>,
     /// Co-sign with the ML-DSA key of this seed
     #[arg(long, global = true, value_name = "HEX", value_parser = seed)]
     ml_dsa_seed: Option<[u8; 32]>,
@@ -48,6 +51,12 @@ enum Security {
     Hybrid,
     /// `Config::hybrid_only`
     HybridOnly,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Muxer {
+    Yamux,
+    Mplex,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]

@@ -3,14 +3,18 @@
 use std::convert::Infallible;
 
 use libp2p::{
-    SwarmBuilder, Transport, core::upgrade::Version, identity::Keypair, ping,
-    swarm::NetworkBehaviour, tcp, tls, websocket, yamux,
+    SwarmBuilder, Transport,
+    core::upgrade::{SelectUpgrade, Version},
+    identity::Keypair,
+    ping,
+    swarm::NetworkBehaviour,
+    tcp, tls, websocket, yamux,
 };
 use libp2p_noise_hfs::Config;
 
 use crate::{
     DEADLINE, Fallible,
-    options::{Options, SetUp},
+    options::{Muxer, Options, SetUp},
 };
 
 pub type Swarm = libp2p::Swarm<Behaviour>;
@@ -46,9 +50,18 @@ pub fn new_swarm(identity: Keypair, config: Config, options: &Options) -> Fallib
             let upgrade = over_websocket().upgrade(Version::V1Lazy);
             upgrade.authenticate(config).multiplex(muxer()).boxed()
         })),
-        (SetUp::Transport, false) => {
-            finish!(builder.with_other_transport(|_| config.transport(over_tcp(), muxer())))
-        }
+        (SetUp::Transport, false) => finish!(builder.with_other_transport(|_| {
+            let (yamux, mplex) = (muxer(), libp2p_mplex::Config::default());
+            match options.first_muxer {
+                None => config.transport(over_tcp(), yamux),
+                Some(Muxer::Yamux) => {
+                    config.transport(over_tcp(), SelectUpgrade::new(yamux, mplex))
+                }
+                Some(Muxer::Mplex) => {
+                    config.transport(over_tcp(), SelectUpgrade::new(mplex, yamux))
+                }
+            }
+        })),
         (SetUp::Transport, true) => {
             finish!(builder.with_other_transport(|_| config.transport(over_websocket(), muxer())))
         }

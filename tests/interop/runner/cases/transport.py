@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import product
 
 from .. import grade
 from ..checks import Check, Grader, Problem, all_of
@@ -19,6 +20,7 @@ GUESSES_HYBRID = Wire([HYBRID_ID], [MESSAGE_A_LEN[HYBRID_ID]])
 GUESSES_CLASSICAL = Wire([HYBRID_ID, CLASSICAL_ID], [MESSAGE_A_LEN[CLASSICAL_ID]])
 
 SECURITY_WITH = {"hybrid": HYBRID_ID, "stock": CLASSICAL_ID}
+MUXER_IDS = {"yamux": "/yamux/1.0.0", "mplex": "/mplex/6.7.0"}
 STOCK_JS = Player("JS", host="stock")
 LISTING_JS = Player("JS", host="hybrid").having(Trait("muxer list", ["--inline-muxer"]))
 
@@ -31,6 +33,7 @@ def cases() -> Iterator[Case]:
             players = facing(Role.LISTENER, ON_TRANSPORT, dialer)
             yield Case(Section.TRANSPORT, players, _connects(Role.LISTENER, dialer))
     yield from _muxer()
+    yield from _muxer_orders()
     yield from _controls()
 
 
@@ -48,8 +51,8 @@ def _first_flights(peer: str) -> Iterator[Case]:
     yield _dials(replace(ON_TRANSPORT, met=hybrid), hybrid, [GUESSES_HYBRID])
     yield _dials(replace(ON_TRANSPORT, met=stock), stock, [GUESSES_CLASSICAL])
     # The peer has rolled back, or upgraded, since it was met.
-    yield _dials(replace(ON_TRANSPORT, met=hybrid), stock, [GUESSES_HYBRID, ASKS])
-    yield _dials(replace(ON_TRANSPORT, met=stock), hybrid, [GUESSES_CLASSICAL, ASKS])
+    yield _dials(replace(ON_TRANSPORT, met=hybrid), stock, [GUESSES_HYBRID, GUESSES_CLASSICAL])
+    yield _dials(replace(ON_TRANSPORT, met=stock), hybrid, [GUESSES_CLASSICAL, GUESSES_HYBRID])
 
 
 def _dials(dialer: Player, listener: Player, flights: Sequence[Wire]) -> Case:
@@ -65,6 +68,15 @@ def _muxer() -> Iterator[Case]:
     yield counting_round_trips(Section.MUXER, STOCK_JS, ONE_LINE, one_line, 3)
     inlined = _connects(Role.LISTENER, STOCK_JS)
     yield counting_round_trips(Section.MUXER, STOCK_JS, ON_TRANSPORT, inlined, 2)
+
+
+def _muxer_orders() -> Iterator[Case]:
+    """Both sides have both muxers, and the dialer's first must run."""
+    first = {name: Trait(f"{name} first", ["--first-muxer", name]) for name in MUXER_IDS}
+    for role, ours, theirs in product(Role, first, first):
+        players = facing(role, ON_TRANSPORT.having(first[ours]), STOCK_JS.having(first[theirs]))
+        expected = MUXER_IDS[ours if role is Role.DIALER else theirs]
+        yield Case(Section.MUXER, players, partial(grade.muxer_chosen, role.other, expected))
 
 
 def counting_round_trips(

@@ -3,7 +3,8 @@
 import { createHash, randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { generateKeyPairFromSeed } from "@libp2p/crypto/keys";
-import type { Connection, Libp2p, PrivateKey, Stream } from "@libp2p/interface";
+import type { Connection, Libp2p, PrivateKey, Stream, StreamMuxerFactory } from "@libp2p/interface";
+import { mplex } from "@libp2p/mplex";
 import { noise } from "@libp2p/noise";
 import { type Ping, ping } from "@libp2p/ping";
 import { tcp } from "@libp2p/tcp";
@@ -25,6 +26,8 @@ export type Security = (typeof SECURITIES)[number];
 export interface Settings {
   security: Security;
   identitySeed: Uint8Array | undefined;
+  /** If set, the host has both muxers. */
+  firstMuxer: string | undefined;
   /** These two change only the hybrid handshake. */
   cosigner: Cosigner | undefined;
   inlineMuxer: boolean;
@@ -77,12 +80,19 @@ async function start(settings: Settings, addresses: string[]): Promise<Host> {
     addresses: { listen: addresses },
     transports: [tcp()],
     connectionEncrypters: encrypter?.protocol === CLASSICAL_ID ? own : [...own, noise()],
-    streamMuxers: [yamux()],
+    streamMuxers: muxers(settings.firstMuxer),
     services: { ping: ping() },
   });
   say("LOCAL", node.peerId);
   if (settings.cosigner) say("KEY", settings.cosigner.fingerprint);
   return { node, encrypter };
+}
+
+function muxers(first: string | undefined): (() => StreamMuxerFactory)[] {
+  if (first === undefined) return [yamux()];
+  if (first === "yamux") return [yamux(), mplex()];
+  if (first === "mplex") return [mplex(), yamux()];
+  throw new Error(`--first-muxer must be yamux or mplex, not ${first}`);
 }
 
 function ownEncrypter(settings: Settings, key: PrivateKey): Encrypter | undefined {
@@ -109,6 +119,7 @@ function loopback(port: number): string {
 function describeConnection({ encrypter }: Host, connection: Connection): void {
   say("PEER", connection.remotePeer);
   say("SECURITY", connection.encryption);
+  say("MUXER", connection.multiplexer);
   const remote = encrypter?.remote;
   if (remote?.signedProtocols.length) say("SIGNED", remote.signedProtocols.join(" "));
   if (remote?.fingerprint) say("COSIGNED", remote.fingerprint);

@@ -10,7 +10,7 @@ import { replaying } from "./replay.ts";
 
 const USAGE =
   "usage: main.ts listen|dial PORT [--host SECURITY [--peer ID] [--identity-seed HEX] " +
-  "[--inline-muxer] [--ml-dsa-seed HEX [--replay]]]";
+  "[--first-muxer NAME] [--inline-muxer] [--ml-dsa-seed HEX [--replay]]]";
 const DEADLINE_MS = 120_000;
 
 async function play(): Promise<void> {
@@ -20,6 +20,7 @@ async function play(): Promise<void> {
       host: { type: "string" },
       peer: { type: "string" },
       "identity-seed": { type: "string" },
+      "first-muxer": { type: "string" },
       "inline-muxer": { type: "boolean" },
       "ml-dsa-seed": { type: "string" },
       replay: { type: "boolean" },
@@ -48,6 +49,7 @@ async function play(): Promise<void> {
     security,
     identitySeed: seed("--identity-seed", values["identity-seed"]),
     cosigner: await cosigner(seed("--ml-dsa-seed", values["ml-dsa-seed"]), replayAs || undefined),
+    firstMuxer: values["first-muxer"],
     inlineMuxer: values["inline-muxer"] ?? false,
   };
   if (role === "listen") return host.listen(port, settings);

@@ -111,7 +111,8 @@ fn an_expanded_key_that_differs_past_rho_still_loads_and_can_be_told() {
     assert!(!has_wrong_expanded_key(both) && !has_wrong_expanded_key(V1));
     // In K, tr, s1, s2 and t0.
     for number in [3, 4, 10, 25, 85] {
-        let line = both.lines().nth(number).unwrap();
+        // Line 3 begins with the end of ρ.
+        let line = &both.lines().nth(number).unwrap()[4..];
         let text = both.replace(line, &String::from_iter(line.chars().rev()));
         let key = MlDsaKey::from_pkcs8_pem(&text).unwrap();
         assert_eq!(key.fingerprint().to_string(), FINGERPRINT);

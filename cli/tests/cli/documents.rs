@@ -154,7 +154,7 @@ async fn a_mistyped_address_is_reported_with_its_line() {
             "- addr: <B>\n  id: 12D3KooWcut\n- addr: <A/a>",
             "is mistyped",
         ),
-        ("<A/a>\nlocalhost: 4001\n", "expected HOST:PORT"),
+        ("<A/a>\nlocalhost: 4001\n", "the port is not a number"),
     ];
     for (sample, cause) in typed.chain(others.map(|(text, cause)| (text.into(), cause))) {
         let (addresses, errors) = probed(&Scratch::with(fill(&sample, &nodes)), 2).await;

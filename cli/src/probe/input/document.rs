@@ -132,7 +132,9 @@ impl<'a> Reader<'a> {
             text,
             line: self.line,
         };
-        let is_host = text.trim_matches(['.', ':', '/']).contains(['.', ':', '/']);
+        // After a peer's addresses, `lotus net peers` prints its agent, such as `lotus-1.2`.
+        let is_host = text.trim_matches(['.', ':', '/']).contains(['.', ':', '/'])
+            && (text.contains(':') || !is_peer_id(self.key));
         if is_host || is_multiaddr(text) || self.takes_only_addresses() {
             let key = Word {
                 text: self.key,

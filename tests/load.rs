@@ -7,20 +7,21 @@ mod support;
 
 use std::{
     io::{Read, Write},
-    net::{SocketAddr, TcpStream},
+    net::{Shutdown, SocketAddr, TcpStream},
     thread,
     time::Duration,
 };
 
 use futures::StreamExt;
 use libp2p::{
-    Multiaddr, Swarm, Transport,
-    core::upgrade::Version,
+    Multiaddr, PeerId, Swarm, Transport,
+    core::{muxing::StreamMuxerBox, transport::Boxed, upgrade::Version},
     identity::Keypair,
     ping,
     swarm::{self, SwarmEvent},
     tcp, yamux,
 };
+use libp2p_noise_hfs::Config;
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 use tokio::runtime::{Builder, Runtime};
 
@@ -30,6 +31,8 @@ use crate::support::{
     proxy::{MULTISTREAM, message},
 };
 
+type Stack = Boxed<(PeerId, StreamMuxerBox)>;
+
 const EACH: usize = 1000;
 const HONEST_PEERS: usize = 5;
 
@@ -38,13 +41,9 @@ fn runtime() -> Runtime {
 }
 
 /// Without `SwarmBuilder`'s timeout, whose timers are allocated here and freed on another thread.
-fn node_without_timers() -> Node {
+fn node_without_timers(stack: fn(Config) -> Stack) -> Node {
     let (identity, handshakes) = (Keypair::generate_ed25519(), Handshakes::default());
-    let transport = tcp::tokio::Transport::default()
-        .upgrade(Version::V1Lazy)
-        .authenticate(handshakes.config(&identity))
-        .multiplex(yamux::Config::default())
-        .boxed();
+    let transport = stack(handshakes.config(&identity));
     let (id, config) = (
         identity.public().to_peer_id(),
         swarm::Config::with_tokio_executor(),
@@ -94,9 +93,10 @@ impl Listener {
     }
 }
 
-/// Negotiates `id`, and sends `bytes` as the start of the handshake.
-fn open(address: SocketAddr, id: &str, bytes: &[u8]) -> TcpStream {
-    let negotiation = [message(MULTISTREAM), message(id)].concat();
+/// Negotiates the id in `ids`, if there is one, and then sends `bytes`.
+fn open(address: SocketAddr, ids: &[&str], bytes: &[u8]) -> TcpStream {
+    let messages = [MULTISTREAM].iter().chain(ids);
+    let negotiation = Vec::from_iter(messages.flat_map(|text| message(text)));
     let mut socket = TcpStream::connect(address).unwrap();
     socket.set_read_timeout(Some(PATIENCE)).unwrap();
     socket.write_all(&[&negotiation, bytes].concat()).unwrap();
@@ -106,10 +106,17 @@ fn open(address: SocketAddr, id: &str, bytes: &[u8]) -> TcpStream {
     socket
 }
 
-/// Half stop inside message A. Half send a valid A and stop inside C, so the listener holds keys.
-fn stalling_bytes(index: usize) -> Vec<u8> {
+/// Stops inside a proposal, inside message A, or after a valid A, so that the listener holds keys.
+fn stall(address: SocketAddr, index: usize) -> TcpStream {
     let message_a = [&1216_u16.to_be_bytes()[..], &[9; 32], &[0; 1184]].concat();
-    [&message_a.repeat(index % 2)[..], &[0xff; 2 + 10]].concat()
+    match index % 3 {
+        2 => open(address, &[], &[0x80, 0x08, b'/']),
+        count => open(
+            address,
+            &[HYBRID],
+            &[message_a.repeat(count), vec![0xff; 12]].concat(),
+        ),
+    }
 }
 
 fn send_garbage(address: SocketAddr, seed: usize) {
@@ -121,7 +128,15 @@ fn send_garbage(address: SocketAddr, seed: usize) {
         bytes.extend(length.to_be_bytes());
         bytes.extend((0..length).map(|_| rng.random::<u8>()));
     }
-    let mut socket = open(address, [HYBRID, CLASSICAL][seed % 2], &bytes);
+    let mut socket = match seed % 4 {
+        0 => open(address, &[HYBRID], &bytes),
+        1 => open(address, &[CLASSICAL], &bytes),
+        2 => open(address, &[], &[]),
+        _ => open(address, &[], &message("/unknown").repeat(100)),
+    };
+    // Garbage in place of a proposal. The listener may have hung up already.
+    socket.write_all(&bytes).ok();
+    socket.shutdown(Shutdown::Write).ok();
     // The listener hangs up, cleanly or not. `serve` counts the failures.
     drop(socket.read_to_end(&mut Vec::new()));
 }
@@ -136,12 +151,24 @@ fn connect_honestly(address: &Multiaddr) {
 
 #[test]
 fn honest_peers_connect_beside_1000_stalled_and_1000_garbage_handshakes() {
+    // In turn, since each needs most of the open files.
+    flood(|config| {
+        let tcp = tcp::tokio::Transport::default().upgrade(Version::V1Lazy);
+        let secured = tcp.authenticate(config);
+        secured.multiplex(yamux::Config::default()).boxed()
+    });
+    flood(|config| {
+        config.guard(config.transport(tcp::tokio::Transport::default(), yamux::Config::default()))
+    });
+}
+
+fn flood(stack: fn(Config) -> Stack) {
     let files = rlimit::increase_nofile_limit(4096).unwrap();
     assert!(
         files >= 2500,
         "this test needs 2,500 open files, and may have {files}"
     );
-    let (runtime, mut node) = (runtime(), node_without_timers());
+    let (runtime, mut node) = (runtime(), node_without_timers(stack));
     let address = runtime.block_on(listen(&mut node.swarm, LOOPBACK));
     let socket = socket_address(&address);
     let mut listener = Listener {
@@ -151,7 +178,7 @@ fn honest_peers_connect_beside_1000_stalled_and_1000_garbage_handshakes() {
         failures: 0,
     };
 
-    let stall = |index| open(socket, HYBRID, &stalling_bytes(index));
+    let stall = |index| stall(socket, index);
     let stalled = listener.serve(0, EACH, || Vec::from_iter((0..EACH).map(stall)));
     // This counts what libp2p and tokio hold for each connection too.
     let held = listener.heap;

@@ -18,6 +18,8 @@ mod known_peers;
 #[cfg(not(portable_tests))]
 mod memory;
 #[cfg(not(portable_tests))]
+mod multistream;
+#[cfg(not(portable_tests))]
 mod noise;
 #[cfg(not(portable_tests))]
 mod observe;

@@ -12,6 +12,9 @@ use std::{path::PathBuf, process::ExitCode};
 
 use clap::{Parser, Subcommand};
 
+#[cfg(fuzzing)]
+pub use self::probe::input::read_targets;
+
 /// Probes libp2p nodes for the hybrid post-quantum Noise handshake, and looks after their keys.
 #[derive(Parser)]
 #[command(

@@ -20,7 +20,7 @@ use crate::{
 
 pub(super) const ROLES: [Endpoint; 2] = [Endpoint::Dialer, Endpoint::Listener];
 
-static CONFIGS: LazyLock<[Config; 2]> = LazyLock::new(|| {
+pub(super) static CONFIGS: LazyLock<[Config; 2]> = LazyLock::new(|| {
     [1, 2].map(|seed| {
         let identity = Keypair::ed25519_from_bytes([seed; 32]).unwrap();
         let config = Config::from_entropy(&identity, &mut FixedEntropy(&[seed; 32])).unwrap();

@@ -6,11 +6,13 @@
 
 mod fixture;
 mod handshake;
+mod multistream;
 mod payload;
 mod stream;
 
 pub use self::{
     handshake::{message, message_seeds},
+    multistream::{multistream, multistream_seeds},
     payload::{payload, payload_seeds},
     stream::{stream, stream_seeds},
 };

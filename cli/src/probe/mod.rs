@@ -7,7 +7,7 @@ mod args;
 mod attempt;
 mod dial;
 mod ids;
-mod input;
+pub mod input;
 mod node;
 mod report;
 

@@ -40,18 +40,21 @@ impl Targets {
     }
 
     pub fn add_file(&mut self, path: &Path) -> Result<(), Fatal> {
-        let content = without_comment_lines(&text::read(path, MAX_FILE_BYTES)?);
-        let file = name_of(path);
+        self.add_text(&name_of(path), &text::read(path, MAX_FILE_BYTES)?)
+    }
+
+    fn add_text(&mut self, file: &str, text: &str) -> Result<(), Fatal> {
+        let content = without_comment_lines(text);
         let before = self.entries;
         if content.contains('\0') {
             let cause = "it is not text, or is UTF-16 with no byte order mark: save it as UTF-8";
             return self.add(Err(format!("{file}: {cause}")));
         } else if is_json(&content) {
-            self.add_json(&file, &content)?;
+            self.add_json(file, &content)?;
         } else if is_list(&content) {
-            return self.add_list(&file, &content);
+            return self.add_list(file, &content);
         } else {
-            self.add_document(&file, (1..).zip(content.lines()))?;
+            self.add_document(file, (1..).zip(content.lines()))?;
         }
         // An empty array is a list like any other.
         if self.entries == before && content.contains(char::is_alphanumeric) {
@@ -128,6 +131,15 @@ impl Targets {
         }
         Ok(())
     }
+}
+
+/// For the fuzzer: the targets in a file with this text, and how many faults it has.
+#[cfg(fuzzing)]
+pub fn read_targets(text: &str) -> Option<(Vec<String>, usize)> {
+    let mut targets = Targets::default();
+    targets.add_text("file", text).ok()?;
+    let addresses = targets.addresses.into_iter().map(|address| address.text);
+    Some((addresses.collect(), targets.faults.len()))
 }
 
 /// Keeps the line numbers. JSON gets such lines too, when it is annotated or pasted from Markdown.

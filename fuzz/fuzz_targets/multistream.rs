@@ -1,0 +1,9 @@
+#![no_main]
+
+use libp2p_noise_hfs::fuzzing;
+use libp2p_noise_hfs_fuzz::write_seeds;
+
+libfuzzer_sys::fuzz_target!(
+    init: write_seeds("multistream", fuzzing::multistream_seeds()),
+    |input: &[u8]| fuzzing::multistream(input)
+);

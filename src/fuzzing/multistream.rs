@@ -1,0 +1,45 @@
+use super::fixture::{CONFIGS, Playback, honest_messages, spin};
+use crate::{
+    multistream::{HEADER, NOT_AVAILABLE, encode},
+    negotiation::Negotiation,
+    protocol::{CLASSICAL_ID, HYBRID_ID},
+};
+
+/// The header, 64 refusals, a confirmation, and one handshake message with a signed list.
+const MOST_SENT: usize = 2048;
+
+/// Plays the input to a listener, or to a dialer with each kind of first flight. Its keys are new,
+/// so no input can complete a handshake, nor draw more than one message of one.
+pub fn multistream(input: &[u8]) {
+    let Some((&mode, wire)) = input.split_first() else {
+        return;
+    };
+    let settings = CONFIGS[0].settings().clone();
+    let negotiation = Negotiation::of_listener(settings, None, &[]);
+    let mut socket = Playback::new(wire, 1 + usize::from(mode / 4).pow(2));
+    let error = match mode % 4 {
+        0 => spin(negotiation.answer(&mut socket)).err(),
+        1 => spin(negotiation.ask(&mut socket)).err(),
+        place => match spin(negotiation.guess(&mut socket, usize::from(place - 2))) {
+            Ok(Err(miss)) => return assert!(miss.told.is_none_or(|told| told < 2)),
+            result => result.err(),
+        },
+    };
+    let error = error.expect("a recording completed a handshake");
+    assert!(!error.to_string().contains(char::is_control));
+    assert!(socket.sent.len() <= MOST_SENT);
+}
+
+/// What an honest peer of each protocol sends, in each mode.
+pub fn multistream_seeds() -> Vec<Vec<u8>> {
+    let mut seeds = Vec::new();
+    for (protocol, id) in [(0, HYBRID_ID), (1, CLASSICAL_ID)] {
+        let [a, b, _] = honest_messages(protocol);
+        seeds.push([&[100], &encode([HEADER, "/tls/1.0.0", id])[..], a].concat());
+        for mode in 101..104 {
+            seeds.push([&[mode], &encode([HEADER, id])[..], b].concat());
+            seeds.push([&[mode], &encode([HEADER, NOT_AVAILABLE, id])[..], b].concat());
+        }
+    }
+    seeds
+}

@@ -19,12 +19,16 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! That is all it takes. Two more levels are optional:
+//! That is all it takes. The rest is optional:
 //!
-//! | Level | Write | And get |
-//! |---|---|---|
-//! | Known peers | [`Config::with_known_peers`], `Config::with_ml_dsa_key` | Rules for each peer, and post-quantum authentication |
-//! | Transport | `Config::transport`, `Config::behaviour` | One round trip, and each connection's [`Security`] |
+//! | To | Use |
+//! |---|---|
+//! | Demand hybrid of some peers, by a [`Rule`] for each | [`Config::with_known_peers`] |
+//! | Keep those peers off QUIC and TLS | [`Config::guard`] |
+//! | Offer TLS as well | [`Config::beside`] |
+//! | Be authenticated with ML-DSA too | `Config::with_ml_dsa_key` |
+//! | Save a round trip | `Config::transport` |
+//! | Learn each connection's [`Security`] | `Config::behaviour` |
 //!
 //! The crate is unaudited and not FIPS-validated. Its authentication is classical unless a key is
 //! pinned, the protocol is a draft, and the co-signature is this project's own experiment.
@@ -52,7 +56,8 @@
 //! | `metrics` | off | Adds `Metrics` and `Config::with_metrics`, for `prometheus-client`. |
 //! | `ml-dsa` | off | Adds `MlDsaKey`, `Fingerprint`, `Rule::MlDsa` and `Config::with_ml_dsa_key`. |
 //! | `swarm` | off | Adds `Config::transport`, `Config::behaviour` and `Behaviour`. |
-//! | `libp2p-0_56` | off | Adds `v0_56::Config`, for swarms on libp2p 0.56. It accepts peers of all four key types. |
+//! | `libp2p-0_56` | off | Adds `v0_56::Config`, for swarms on libp2p 0.56. It accepts peers of all four key types, and needs a C compiler except on wasm32. |
+//! | `swarm-0_56` | off | Adds what `swarm` does, in `v0_56`. |
 //!
 //! Ed25519 peers always work. For the other key types, enable libp2p's features `ecdsa`, `rsa` and
 //! `secp256k1`.
@@ -60,6 +65,8 @@
 #![warn(missing_docs, missing_debug_implementations, unreachable_pub)]
 
 mod config;
+#[cfg(constant_time)]
+pub mod constant_time;
 mod crypto;
 mod error;
 mod fingerprint;
@@ -118,5 +125,5 @@ pub use self::{fingerprint::Fingerprint, key::MlDsaKey};
 #[doc = include_str!("../docs/rollout.md")]
 #[doc = include_str!("../docs/known-peers.md")]
 #[doc = include_str!("../docs/authentication.md")]
-#[doc = include_str!("../docs/transport.md")]
+#[doc = include_str!("../docs/nodes.md")]
 struct Manual;

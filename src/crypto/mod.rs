@@ -18,13 +18,18 @@ mod rng;
 use zeroize::Zeroizing;
 
 #[cfg(all(feature = "aws-lc-rs", not(target_arch = "wasm32")))]
-pub(crate) use self::aws_lc::AwsLc as SelectedBackend;
+use self::aws_lc::AwsLc as Library;
 #[cfg(any(test, fuzzing))]
 pub(crate) use self::entropy::FixedEntropy;
 pub(crate) use self::entropy::{Entropy, SystemEntropy};
 #[cfg(any(not(feature = "aws-lc-rs"), target_arch = "wasm32"))]
-pub(crate) use self::pure_rust::PureRust as SelectedBackend;
+use self::pure_rust::PureRust as Library;
 use crate::error::Error;
+
+#[cfg(not(constant_time))]
+pub(crate) type SelectedBackend = Library;
+#[cfg(constant_time)]
+pub(crate) type SelectedBackend = crate::constant_time::Marked<Library>;
 
 pub(crate) const DH_LEN: usize = 32;
 pub(crate) const TAG_LEN: usize = 16;

@@ -2,11 +2,11 @@
 
 use std::{env, process::Command};
 
-/// With this build's back end, and over the whole workspace, so that nothing is compiled twice.
+/// With this build's back end, and over the default members, so that nothing is compiled twice.
 pub fn cargo(subcommand: &str) -> Command {
     let mut cargo = Command::new(env!("CARGO"));
     cargo.current_dir(env!("CARGO_MANIFEST_DIR"));
-    cargo.args([subcommand, "--quiet", "--workspace"]);
+    cargo.args([subcommand, "--quiet"]);
     if !cfg!(feature = "aws-lc-rs") {
         cargo.arg("--no-default-features");
     }

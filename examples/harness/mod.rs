@@ -1,4 +1,4 @@
-//! What the two ends of the interop harness share. `docs/interop.md` has the contract.
+//! What the two ends of the interop harness share. `tests/interop/README.md` has the contract.
 
 use std::{error::Error, process::ExitCode, time::Duration};
 

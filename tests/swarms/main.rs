@@ -17,4 +17,6 @@ mod observers;
 mod placements;
 mod policies;
 mod support;
+#[cfg(unix)]
+mod walk_through;
 mod wrapped;

@@ -1,4 +1,4 @@
-//! The host contract of `docs/interop.md`: a libp2p host with yamux, ping and a bulk transfer.
+//! The host contract of `../README.md`: a libp2p host with yamux, ping and a bulk transfer.
 
 mod bare;
 mod bulk;

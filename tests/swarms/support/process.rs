@@ -1,4 +1,4 @@
-//! The examples, run as processes.
+//! The examples and the tool, run as processes.
 
 use std::{collections::HashMap, process::Stdio, sync::LazyLock};
 
@@ -10,11 +10,17 @@ use tokio::{
 use super::{bounded, cargo::cargo};
 
 /// Cargo is asked for them, so they are never stale, however the tests were started.
-static EXAMPLES: LazyLock<HashMap<String, String>> = LazyLock::new(|| {
+pub static PROGRAMS: LazyLock<HashMap<String, String>> = LazyLock::new(|| {
     let mut build = cargo("build");
     build.args([
         "--examples",
-        "--profile=test",
+        "--bins",
+        // `cargo test` has built them already, with its own profile.
+        if cfg!(debug_assertions) {
+            "--profile=test"
+        } else {
+            "--release"
+        },
         "--message-format=json-render-diagnostics",
     ]);
     let built = build.output().unwrap();
@@ -51,7 +57,7 @@ pub struct Ended {
 }
 
 pub fn start(example: &str, args: &[&str]) -> Running {
-    let mut child = Command::new(&EXAMPLES[example])
+    let mut child = Command::new(&PROGRAMS[example])
         .args(args)
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())

@@ -120,7 +120,13 @@ pub use self::{
 #[cfg(feature = "ml-dsa")]
 pub use self::{fingerprint::Fingerprint, key::MlDsaKey};
 
-#[cfg(doctest)]
+#[cfg(all(
+    doctest,
+    feature = "metrics",
+    feature = "ml-dsa",
+    feature = "swarm",
+    feature = "libp2p-0_56"
+))]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/rollout.md")]
 #[doc = include_str!("../docs/known-peers.md")]

@@ -197,12 +197,20 @@ fn the_public_types_are_send_sync_and_unpin() {
     );
     check!(
         DowngradeCheck,
-        Metrics,
         ParseError,
         Security,
         Refusal,
         KnownPeers,
         KnownPeersError
     );
-    check!(Rule, MlDsaKey, Fingerprint, Behaviour, Event, v0_56::Config);
+    check!(Rule, Beside<()>);
+    #[cfg(all(feature = "metrics", feature = "ml-dsa", feature = "swarm-0_56"))]
+    check!(
+        Metrics,
+        MlDsaKey,
+        Fingerprint,
+        Behaviour,
+        Event,
+        v0_56::Config
+    );
 }

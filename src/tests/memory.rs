@@ -218,6 +218,7 @@ fn a_mid_sized_frame_takes_one_read() {
 }
 
 #[test]
+#[cfg(feature = "swarm")]
 fn hints_about_100_000_fresh_identities_take_under_1_mib() {
     let mut hints = crate::hints::Hints::default();
     let heap = allocation_counter::measure(|| {

@@ -1,23 +1,25 @@
 //! Tests that reach inside the crate. Those that use it from outside are in `tests/`.
 //!
-//! `.ci/cross` sets `portable_tests`, for the few that it runs on other CPUs.
+//! `.ci/cross` sets `portable_tests`, for the few that it runs on other CPUs. In a checkout every
+//! feature is on; `.ci/shipped` runs these with the default ones.
 
-#[cfg(not(portable_tests))]
+#[cfg(all(feature = "ml-dsa", not(portable_tests)))]
 mod co_signature;
 #[cfg(not(portable_tests))]
 mod config;
+#[cfg(feature = "ml-dsa")]
 mod conformance;
 #[cfg(not(portable_tests))]
 mod downgrade;
 #[cfg(not(portable_tests))]
 mod identity;
-#[cfg(not(portable_tests))]
+#[cfg(all(feature = "ml-dsa", not(portable_tests)))]
 mod key;
-#[cfg(not(portable_tests))]
+#[cfg(all(feature = "ml-dsa", not(portable_tests)))]
 mod known_peers;
 #[cfg(not(portable_tests))]
 mod memory;
-#[cfg(not(portable_tests))]
+#[cfg(all(feature = "swarm", not(portable_tests)))]
 mod multistream;
 #[cfg(not(portable_tests))]
 mod noise;
@@ -31,11 +33,13 @@ mod rules;
 mod signature_cache;
 mod stream;
 mod stream_properties;
+#[cfg_attr(not(feature = "ml-dsa"), allow(unused))]
 mod support;
 #[cfg(not(portable_tests))]
 mod unknown_fields;
 #[cfg(not(portable_tests))]
 mod upgrade;
+#[cfg(feature = "ml-dsa")]
 mod vectors;
-#[cfg(not(portable_tests))]
+#[cfg(all(feature = "ml-dsa", not(portable_tests)))]
 mod wiping;

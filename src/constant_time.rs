@@ -4,14 +4,14 @@
 //! All entropy is secret, and so is whatever comes from it. Each `PUBLIC` below is a place where
 //! the protocol makes a value public. Those inside a dependency are in `public.supp`.
 
-use std::{marker::PhantomData, sync::OnceLock};
+use std::{hint::black_box, marker::PhantomData, sync::OnceLock};
 
 use futures::{AsyncRead, AsyncWrite};
 use libp2p_core::Endpoint;
 use libp2p_identity::Keypair;
 
 use crate::{
-    Config, Error, Output,
+    Config, Error, Output, Policy,
     crypto::{
         AeadKey, Backend, BadTag, DhKeypair, DhPublicKey, Entropy, Nonce, Secret, SystemEntropy,
         Tag,
@@ -40,6 +40,8 @@ pub async fn handshake<T: AsyncRead + AsyncWrite + Unpin>(
     // libp2p's identity key is not this crate's to check.
     let identity = Keypair::ed25519_from_bytes([role as u8; 32]).expect("any seed is a key");
     let config = Config::from_entropy(&identity, &mut SecretEntropy)?;
+    // `/noise` first, so that it is no downgrade.
+    let config = config.with_policy(Policy::AcceptHybrid);
     Ok(upgrade(config, socket, role, id, SecretEntropy).await?.1)
 }
 
@@ -80,7 +82,8 @@ impl<K: DhKeypair> DhKeypair for (K, DhPublicKey) {
     }
 
     fn agree(&self, remote: &DhPublicKey) -> Result<Secret, Error> {
-        self.0.agree(remote)
+        // Never inlined, so that `public.supp` can name the one function with the verdict.
+        black_box(K::agree as fn(&K, &DhPublicKey) -> _)(&self.0, remote)
     }
 }
 
@@ -98,7 +101,12 @@ impl<K: AeadKey> AeadKey for (K,) {
     }
 
     fn open(&self, nonce: Nonce, ad: &[u8], text: &mut [u8], tag: &Tag) -> Result<(), BadTag> {
-        self.0.open(nonce, ad, text, tag)?;
+        let mut verdict = [u8::from(self.0.open(nonce, ad, text, tag).is_ok())];
+        // The peer sees a hang-up if a tag is wrong.
+        mark(&mut verdict, PUBLIC);
+        if verdict == [0] {
+            return Err(BadTag);
+        }
         // Opened plaintext is what the peer meant this node to act on.
         mark(text, PUBLIC);
         Ok(())

@@ -98,6 +98,8 @@ mod stream;
 mod tests;
 mod upgrade;
 #[cfg(feature = "libp2p-0_56")]
+// cargo-mutants would change `node/` a second time.
+#[cfg_attr(false, mutants::skip)]
 pub mod v0_56;
 
 #[cfg(feature = "swarm")]

@@ -111,8 +111,8 @@ async fn it_is_negotiated_only_with_a_peer_that_sends_no_list() {
 }
 
 #[tokio::test]
-async fn a_listener_with_several_muxers_negotiates() {
-    let mut flights = Vec::new();
+async fn a_listener_with_several_muxers_sends_no_list() {
+    let mut lengths = Vec::new();
     for ids in [&["/a"][..], &["/a", "/b"]] {
         let (sender, _taken) = std::sync::mpsc::channel();
         let (record, config) = (Record::default(), new_config());
@@ -125,7 +125,8 @@ async fn a_listener_with_several_muxers_negotiates() {
             strict.transport(MemoryTransport::default(), Renamed(&["/c", "/a"], sender));
         dial(&mut dialer, address).await.unwrap();
         ends.next().await.unwrap().unwrap();
-        flights.push(record.flights_of_first());
+        // After its header and its confirmation.
+        lengths.push(record.length_of_flight(0, 2));
     }
-    assert!(flights[0] < flights[1], "{flights:?}");
+    assert_eq!(lengths, [2 + 1304 + 6, 2 + 1304], "of message B");
 }

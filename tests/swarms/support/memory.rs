@@ -30,8 +30,8 @@ pub type Stack = Boxed<(PeerId, StreamMuxerBox)>;
 pub struct Record(Arc<Mutex<Vec<Vec<Vec<u8>>>>>);
 
 impl Record {
-    pub fn flights_of_first(&self) -> usize {
-        self.0.lock().unwrap()[0].len()
+    pub fn length_of_flight(&self, connection: usize, flight: usize) -> usize {
+        self.0.lock().unwrap()[connection][flight].len()
     }
 
     pub fn watch<T>(&self, socket: T) -> Recorded<T> {

@@ -67,7 +67,10 @@ fn prepare(arm: &str) -> Box<dyn FnOnce() -> Ends> {
             let peers = KnownPeers::new();
             with(identities.map(|id| {
                 let key = MlDsaKey::generate().unwrap();
-                peers.insert(id.public().to_peer_id(), Rule::MlDsa(vec![key.fingerprint()]));
+                peers.insert(
+                    id.public().to_peer_id(),
+                    Rule::MlDsa(vec![key.fingerprint()]),
+                );
                 let config = Config::new(&id).unwrap().with_known_peers(peers.clone());
                 config.with_ml_dsa_key(key)
             }))
@@ -75,7 +78,10 @@ fn prepare(arm: &str) -> Box<dyn FnOnce() -> Ends> {
         // Every node signs and verifies with its identity, so the sizes leave that code out.
         _ => {
             let [id, _] = identities;
-            assert!(id.public().verify(arm.as_bytes(), &id.sign(arm.as_bytes()).unwrap()));
+            assert!(
+                id.public()
+                    .verify(arm.as_bytes(), &id.sign(arm.as_bytes()).unwrap())
+            );
             Box::new(|| pipe().map(|socket| Box::new(socket) as _))
         }
     }
@@ -90,7 +96,10 @@ where
 {
     Box::new(move || {
         let ([a, b], id) = (pipe(), dialer.protocol_info().into_iter().next().unwrap());
-        let both = try_join(dialer.upgrade_outbound(a, id.clone()), listener.upgrade_inbound(b, id));
+        let both = try_join(
+            dialer.upgrade_outbound(a, id.clone()),
+            listener.upgrade_inbound(b, id),
+        );
         let ((_, a), (_, b)) = finish(both).unwrap();
         [Box::new(a), Box::new(b)]
     })

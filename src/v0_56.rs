@@ -62,7 +62,7 @@ mod libp2p {
     pub(super) use libp2p_core_0_43 as core;
     pub(super) use libp2p_identity_0_2::PeerId;
     #[cfg(feature = "swarm-0_56")]
-    pub(super) use {libp2p_swarm_0_47 as swarm, multistream_select_0_13 as multistream_select};
+    pub(super) use {libp2p_swarm_0_47 as swarm, multistream_select_0_13 as select};
 
     const SAME_IDS: &str = "both versions take the same multihashes as peer ids";
 

@@ -25,7 +25,7 @@ mod libp2p {
     pub(super) use libp2p_core as core;
     pub(super) use libp2p_identity::PeerId;
     #[cfg(feature = "swarm")]
-    pub(super) use {libp2p_swarm as swarm, multistream_select};
+    pub(super) use {libp2p_swarm as swarm, multistream_select as select};
 
     /// To the peer id that rules and errors have.
     pub(super) fn carry(peer: PeerId) -> PeerId {

@@ -17,7 +17,7 @@ use super::libp2p::{
         muxing::StreamMuxerBox,
         upgrade::{InboundConnectionUpgrade, OutboundConnectionUpgrade},
     },
-    multistream_select::{NegotiationError, Version, dialer_select_proto, listener_select_proto},
+    select::{NegotiationError, Version, dialer_select_proto, listener_select_proto},
 };
 use crate::{error::Error, stream::Output, upgrade::Secured};
 

@@ -13,6 +13,8 @@ mod labels;
 mod ledger;
 #[cfg(feature = "swarm")]
 mod muxing;
+#[cfg(all(test, feature = "swarm"))]
+mod tests;
 #[cfg(feature = "swarm")]
 mod transport;
 

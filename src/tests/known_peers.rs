@@ -197,6 +197,21 @@ fn a_file_that_is_missing_or_over_32_mib_is_refused() {
 }
 
 #[test]
+fn the_limits_are_exact() {
+    // Two bytes for each character, so that there is half as much to parse.
+    let mut largest = [0xff, 0xfe].to_vec();
+    largest.extend(b"#\0".repeat((16 << 20) - 1));
+    assert!(load(largest).unwrap().is_empty());
+    // It has no length to ask for.
+    #[cfg(unix)]
+    assert!((KnownPeers::load("/dev/zero").unwrap_err().to_string()).ends_with("over 32 MiB"));
+
+    let error = "x\n".repeat(100_001).parse::<KnownPeers>().unwrap_err();
+    let last = error.faults().last().unwrap();
+    assert_eq!(last, "line 100000: too many faults to read on");
+}
+
+#[test]
 fn no_rule_that_a_program_sets_is_lost_in_a_file() {
     let peers = KnownPeers::new();
     peers

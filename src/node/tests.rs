@@ -1,0 +1,154 @@
+//! When an entry under an IP address counts for a dial by name. `tests/nodes` has real swarms.
+
+use std::sync::Arc;
+
+use libp2p_core::{ConnectedPoint, Endpoint, Multiaddr, transport::PortUse};
+use libp2p_identity::PeerId;
+use libp2p_swarm::ConnectionId;
+
+use self::Rival::{Before, During, Pending};
+use super::{
+    guard::peer_in,
+    labels::Labels,
+    ledger::{Attempt, Ledger},
+};
+
+const P: &str = "12D3KooWDpJ7As7BWAwRMfu1VU2WCqNjvq387JEYKDBj4kx6nXTN";
+const Q: &str = "12D3KooWRs1jKGYoTMLAHF9vRWebvwBSpnwXTrci6hjY71wkBQDx";
+
+const HOST: &str = "/dns4/a/tcp/1/P";
+const LIST: &str = "/dnsaddr/a/P";
+const OPEN_LIST: &str = "/dnsaddr/a";
+const IP: &str = "/ip4/192.0.2.1/tcp/1/P";
+const BARE_IP: &str = "/ip4/192.0.2.1/tcp/1";
+
+/// Another dial of the same swarm, with its addresses.
+#[derive(Clone, Copy, Debug)]
+enum Rival {
+    /// It ended before the dial began.
+    Before(&'static [&'static str]),
+    /// It began and ended while the dial was pending.
+    During(&'static [&'static str]),
+    Pending(&'static [&'static str]),
+}
+
+fn address(text: &str) -> Multiaddr {
+    let text = text.replace("/P", &format!("/p2p/{P}"));
+    text.replace("/Q", &format!("/p2p/{Q}")).parse().unwrap()
+}
+
+fn point(text: &str, role_override: Endpoint) -> ConnectedPoint {
+    ConnectedPoint::Dialer {
+        address: address(text),
+        role_override,
+        port_use: PortUse::Reuse,
+    }
+}
+
+fn seen(text: &str) -> Attempt {
+    Attempt::new(point(text, Endpoint::Dialer))
+}
+
+/// Whether a dial of `name` that reaches P is labelled by the one attempt that a guard has seen.
+fn is_labelled(name: &str, rivals: &[Rival], attempt: impl FnOnce() -> Attempt) -> bool {
+    let (mut labels, ledger) = (Labels::default(), Arc::<Ledger>::default());
+    assert!(ledger.answer_introduction(labels.ledgers.introduce()));
+    let peer: PeerId = P.parse().unwrap();
+    let mut ids = (0..).map(ConnectionId::new_unchecked);
+    let mut begin = |labels: &mut Labels, texts: &[&str]| {
+        let addresses = Vec::from_iter(texts.iter().copied().map(address));
+        let id = ids.next().unwrap();
+        labels.begin(
+            id,
+            addresses.first().map_or(Some(peer), peer_in),
+            &addresses,
+        );
+        id
+    };
+
+    for rival in rivals {
+        if let Before(texts) = rival {
+            let id = begin(&mut labels, texts);
+            labels.end(id);
+        }
+    }
+    let own = begin(&mut labels, &[name]);
+    for rival in rivals {
+        if let During(texts) | Pending(texts) = rival {
+            let id = begin(&mut labels, texts);
+            if matches!(rival, During(_)) {
+                labels.end(id);
+            }
+        }
+    }
+    let _posting = ledger.post(peer, attempt(), None);
+    let found = labels.settle(own, peer, &point(name, Endpoint::Dialer));
+    !found.is_empty()
+}
+
+#[test]
+fn a_name_is_labelled_only_by_an_address_that_it_can_resolve_to() {
+    for (name, resolved, expected) in [
+        ("/dns4/a/tcp/1", BARE_IP, true),
+        ("/dns/a/tcp/1", BARE_IP, true),
+        ("/dns6/a/tcp/1", BARE_IP, false),
+        ("/dns4/a/tcp/1", "/ip6/::1/tcp/1", false),
+        ("/dns/a/tcp/1", "/ip6/::1/tcp/1", true),
+        ("/dns6/a/tcp/1", "/ip6/::1/tcp/1", true),
+        ("/dns4/a/tcp/2", BARE_IP, false),
+        ("/dns4/a/tcp/1/ws", BARE_IP, false),
+        (OPEN_LIST, BARE_IP, true),
+        (OPEN_LIST, IP, true),
+        (LIST, IP, true),
+        (LIST, BARE_IP, false),
+    ] {
+        let is_labelled = is_labelled(name, &[], || seen(resolved));
+        assert_eq!(is_labelled, expected, "{name} by {resolved}");
+    }
+}
+
+#[test]
+fn an_attempt_in_the_other_role_or_from_before_the_dial_lends_nothing() {
+    for name in [HOST, LIST] {
+        let overridden = || Attempt::new(point(IP, Endpoint::Listener));
+        assert!(!is_labelled(name, &[], overridden), "{name}");
+        let earlier = seen(IP);
+        assert!(!is_labelled(name, &[], || earlier), "{name}");
+    }
+}
+
+#[test]
+fn a_dial_that_may_have_made_the_attempt_takes_the_label_away() {
+    let cases: &[(_, &[Rival], _, _)] = &[
+        (LIST, &[Pending(&[LIST])], IP, false),
+        (LIST, &[During(&[LIST])], IP, false),
+        (LIST, &[Before(&[LIST])], IP, true),
+        (LIST, &[Pending(&[OPEN_LIST])], IP, false),
+        (LIST, &[During(&[OPEN_LIST])], IP, false),
+        (LIST, &[Before(&[OPEN_LIST])], IP, true),
+        (LIST, &[Pending(&[BARE_IP])], IP, true),
+        (LIST, &[Pending(&["/dnsaddr/b/Q"])], IP, true),
+        (OPEN_LIST, &[Pending(&[BARE_IP])], BARE_IP, false),
+        (OPEN_LIST, &[Pending(&[IP])], IP, false),
+        (OPEN_LIST, &[Pending(&[IP])], BARE_IP, true),
+        (OPEN_LIST, &[Before(&[IP])], IP, true),
+        (HOST, &[Pending(&[HOST]), During(&[LIST])], IP, true),
+        (HOST, &[Pending(&[HOST, IP])], IP, false),
+        (HOST, &[During(&[IP]), Pending(&[HOST])], IP, false),
+        (HOST, &[Pending(&[])], IP, false),
+    ];
+    for &(name, rivals, resolved, expected) in cases {
+        let is_labelled = is_labelled(name, rivals, || seen(resolved));
+        assert_eq!(is_labelled, expected, "{name} by {resolved}, {rivals:?}");
+    }
+}
+
+#[test]
+fn an_attempt_that_the_swarm_made_itself_counts_only_for_a_lone_dial() {
+    let direct = || Attempt {
+        is_indirect: false,
+        ..seen(IP)
+    };
+    assert!(is_labelled(HOST, &[], direct));
+    assert!(!is_labelled(HOST, &[Pending(&[HOST])], direct));
+}

@@ -10,7 +10,9 @@ use crate::common::arm::{HYBRID, STOCK};
 
 /// The arm `HYBRID` a second time.
 pub const CONTROL: &str = "hybrid (control)";
-/// The arm `HYBRID` inside `Config::guard`.
+/// The arm `HYBRID` in a stack that is built by hand, as the guard needs it.
+pub const BY_HAND: &str = "hybrid, built by hand";
+/// That stack inside `Config::guard`.
 pub const GUARDED: &str = "hybrid, in a guard";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -105,7 +107,7 @@ impl Samples {
     }
 
     fn cost_of_guard(&self) -> Option<Ratio> {
-        (self.names.contains(&GUARDED)).then(|| self.ratio(GUARDED, HYBRID))
+        (self.names.contains(&GUARDED)).then(|| self.ratio(GUARDED, BY_HAND))
     }
 
     /// The time of `a` over the time of `b`.

@@ -13,7 +13,7 @@ use tokio::{runtime::Builder, time::timeout};
 
 use crate::{
     common::arm::{STOCK, TLS, our_config},
-    interleave::{GUARDED, arm_of},
+    interleave::{BY_HAND, GUARDED, arm_of},
 };
 
 pub type Swarm = libp2p::Swarm<Behaviour>;
@@ -39,17 +39,19 @@ pub fn swarm(name: &'static str) -> Swarm {
         tcp::Config::default(),
     );
     let ours = |id: &Keypair| Ok::<_, libp2p_noise_hfs::Error>(our_config(arm_of(name), id));
+    let by_hand = |config| {
+        let upgrade = tcp::tokio::Transport::default().upgrade(Version::V1Lazy);
+        upgrade
+            .authenticate(config)
+            .multiplex(yamux::Config::default())
+    };
     match name {
         STOCK => finish!(builder.with_tcp(tcp, noise::Config::new, yamux::Config::default)),
         TLS => finish!(builder.with_tcp(tcp, tls::Config::new, yamux::Config::default)),
+        BY_HAND => finish!(builder.with_other_transport(|id| by_hand(Config::new(id).unwrap()))),
         GUARDED => finish!(builder.with_other_transport(|id| {
             let config = Config::new(id).unwrap();
-            let upgrade = tcp::tokio::Transport::new(tcp).upgrade(Version::V1Lazy);
-            config.guard(
-                upgrade
-                    .authenticate(config.clone())
-                    .multiplex(yamux::Config::default()),
-            )
+            config.guard(by_hand(config.clone()))
         })),
         _ => finish!(builder.with_tcp(tcp, ours, yamux::Config::default)),
     }

@@ -7,11 +7,11 @@ use libp2p::Stream;
 
 use crate::{
     common::arm::{CLASSICAL, HYBRID, STOCK, TLS},
-    interleave::{CONTROL, Comparison, Effort, GUARDED, Samples, Times},
+    interleave::{BY_HAND, CONTROL, Comparison, Effort, GUARDED, Samples, Times},
     node::{Swarm, alone, answer, ask, established, listen, open_stream, serve, swarm},
 };
 
-const NAMES: [&str; 6] = [HYBRID, CONTROL, GUARDED, CLASSICAL, STOCK, TLS];
+const NAMES: [&str; 7] = [HYBRID, CONTROL, BY_HAND, GUARDED, CLASSICAL, STOCK, TLS];
 const CHUNK: usize = 64 * 1024;
 
 /// Two new swarms, so that TLS cannot resume, and the time from the dial until both are connected.

@@ -11,7 +11,7 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
-    pub(crate) fn new(
+    pub(crate) fn choose(
         mut ids: Vec<&'static str>,
         rule: &Rule,
         likely: Likely,
@@ -59,14 +59,14 @@ mod tests {
             (ClassicalOnly, Rule::Hybrid, Id(H), true, vec![C], Some(0)),
         ];
         for (policy, rule, likely, can_dial_again, ids, guess) in cases {
-            let plan = Plan::new(policy.ids(&[]), &rule, likely, can_dial_again);
+            let plan = Plan::choose(policy.ids(&[]), &rule, likely, can_dial_again);
             assert_eq!(plan, Plan { ids, guess }, "{policy} {rule} {likely:?}");
         }
     }
 
     #[test]
     fn among_hybrid_ids_alone_the_first_is_guessed_until_that_was_wrong() {
-        let guess = |likely| Plan::new(vec![H, "/alias"], &Rule::Any, likely, true).guess;
+        let guess = |likely| Plan::choose(vec![H, "/alias"], &Rule::Any, likely, true).guess;
         assert_eq!(
             [Unknown, Id(C), Id("/alias"), MustAsk].map(guess),
             [Some(0), Some(0), Some(1), None]

@@ -178,7 +178,7 @@ where
             };
             // A punched hole is open just once. Its dialer's only sign is the relay before it.
             let can_dial_again = point.is_relayed() || !hints.was_relayed(key);
-            let plan = Plan::new(
+            let plan = Plan::choose(
                 settings.offered_ids(),
                 &rule,
                 hints.likely(key),

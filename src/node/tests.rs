@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use libp2p_core::{ConnectedPoint, Endpoint, Multiaddr, transport::PortUse};
+use libp2p_core::{
+    ConnectedPoint, Endpoint, Multiaddr,
+    transport::{ListenerId, PortUse},
+};
 use libp2p_identity::PeerId;
 use libp2p_swarm::ConnectionId;
 
@@ -10,7 +13,7 @@ use self::Rival::{Before, During, Pending};
 use super::{
     guard::peer_in,
     labels::Labels,
-    ledger::{Attempt, Ledger},
+    ledger::{Attempt, Ledger, Ledgers, set_swarm_is_dialing},
 };
 
 const P: &str = "12D3KooWDpJ7As7BWAwRMfu1VU2WCqNjvq387JEYKDBj4kx6nXTN";
@@ -145,10 +148,26 @@ fn a_dial_that_may_have_made_the_attempt_takes_the_label_away() {
 
 #[test]
 fn an_attempt_that_the_swarm_made_itself_counts_only_for_a_lone_dial() {
-    let direct = || Attempt {
-        is_indirect: false,
-        ..seen(IP)
+    let direct = || {
+        set_swarm_is_dialing(true);
+        seen(IP)
     };
     assert!(is_labelled(HOST, &[], direct));
     assert!(!is_labelled(HOST, &[Pending(&[HOST])], direct));
+}
+
+#[test]
+fn a_ledger_answers_only_its_introduction_and_keeps_an_entry_only_while_it_is_posted() {
+    let (ledgers, ledger) = (Ledgers::default(), Arc::<Ledger>::default());
+    let token = ledgers.introduce();
+    assert!(!ledger.answer_introduction(ListenerId::next()));
+    assert!(ledger.answer_introduction(token));
+
+    let peer = P.parse().unwrap();
+    let find = || ledgers.find(peer, &point(IP, Endpoint::Dialer), |_| true);
+    let [first, second] = [(); 2].map(|()| ledger.clone().post(peer, seen(IP), None));
+    drop(first);
+    assert_eq!(find(), [None]);
+    drop(second);
+    assert_eq!(find(), []);
 }

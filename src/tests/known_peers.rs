@@ -170,6 +170,7 @@ fn every_fault_is_listed_and_a_key_file_is_not_quoted() {
         "{faults:?}"
     );
     assert!(error.to_string().ends_with("(and 3 more)") && !faults.concat().contains("GhscHR4f"));
+    assert_eq!(format!("{error:?}"), format!("KnownPeersError({error})"));
 }
 
 #[test]

@@ -21,6 +21,8 @@ mod known_peers;
 mod memory;
 #[cfg(all(feature = "swarm", not(portable_tests)))]
 mod multistream;
+#[cfg(all(feature = "swarm", not(portable_tests)))]
+mod negotiation;
 #[cfg(not(portable_tests))]
 mod noise;
 #[cfg(not(portable_tests))]

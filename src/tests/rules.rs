@@ -6,7 +6,7 @@ use super::support::{
     assert_fails,
     peers::{SIDES, meet_as, new_config},
 };
-use crate::{Error, KnownPeers, Protocol, Refusal, Rule};
+use crate::{Error, KnownPeers, Protocol, Refusal, Rule, Security, internal::known_peers};
 
 #[test]
 fn a_peer_that_needs_hybrid_is_refused_on_noise_before_the_dialer_shows_its_identity() {
@@ -75,4 +75,40 @@ fn no_reader_sees_a_replacement_half_done() {
             assert_eq!(peers.rule(&id), Rule::Hybrid);
         }
     });
+}
+
+#[test]
+fn the_rules_answer_for_a_connection_that_is_open() {
+    let id = libp2p_identity::PeerId::random();
+    for (text, admits_noise, demands_hybrid) in [
+        ("* any".into(), true, false),
+        ("* deny".into(), false, false),
+        ("* hybrid".into(), false, true),
+        (format!("{id} hybrid"), false, true),
+    ] {
+        let peers: KnownPeers = text.parse().unwrap();
+        let verdict = peers.check(&id, &Security::new(Protocol::Classical));
+        assert_eq!(verdict.is_ok(), admits_noise, "{text}");
+        assert_eq!(peers.demands_hybrid(), demands_hybrid, "{text}");
+        assert!(!peers.is_empty());
+        assert_eq!(format!("{peers:?}"), "KnownPeers { len: 1, .. }");
+
+        // As the tool reads them.
+        let peers = known_peers::decode(text.as_bytes()).unwrap();
+        let own = [Some(&id), None].map(|who| known_peers::own_rule(&peers, who));
+        assert_eq!(Vec::from_iter(own.into_iter().flatten()), [peers.rule(&id)]);
+    }
+}
+
+#[cfg(feature = "swarm")]
+#[test]
+fn every_watcher_hears_whose_rule_has_changed() {
+    use futures::{FutureExt, StreamExt};
+
+    let (peers, id) = (KnownPeers::new(), libp2p_identity::PeerId::random());
+    let watchers = [peers.changes(), peers.changes()];
+    peers.insert(id, Rule::Deny);
+    for mut watcher in watchers {
+        assert_eq!(watcher.next().now_or_never(), Some(Some(Some(id))));
+    }
 }

@@ -1,13 +1,16 @@
-//! When an entry under an IP address counts for a dial by name. `tests/nodes` has real swarms.
+//! Which entry of a ledger counts for a connection. `tests/nodes` has real swarms.
 
-use std::sync::Arc;
+use std::{
+    sync::Arc,
+    task::{Context, Poll, Waker},
+};
 
 use libp2p_core::{
     ConnectedPoint, Endpoint, Multiaddr,
     transport::{ListenerId, PortUse},
 };
-use libp2p_identity::PeerId;
-use libp2p_swarm::ConnectionId;
+use libp2p_identity::{Keypair, PeerId};
+use libp2p_swarm::{ConnectionId, NetworkBehaviour, ToSwarm};
 
 use self::Rival::{Before, During, Pending};
 use super::{
@@ -15,6 +18,7 @@ use super::{
     labels::Labels,
     ledger::{Attempt, Ledger, Ledgers, set_swarm_is_dialing},
 };
+use crate::{Config, Protocol, Security};
 
 const P: &str = "12D3KooWDpJ7As7BWAwRMfu1VU2WCqNjvq387JEYKDBj4kx6nXTN";
 const Q: &str = "12D3KooWRs1jKGYoTMLAHF9vRWebvwBSpnwXTrci6hjY71wkBQDx";
@@ -170,4 +174,48 @@ fn a_ledger_answers_only_its_introduction_and_keeps_an_entry_only_while_it_is_po
     assert_eq!(find(), [None]);
     drop(second);
     assert_eq!(find(), []);
+}
+
+#[test]
+fn connections_that_end_together_at_one_address_get_a_label_only_if_they_agree() {
+    let [hybrid, classical] = [Protocol::Hybrid, Protocol::Classical].map(Security::new);
+    for (rule, other, expected) in [
+        ("any", Some(hybrid), Ok(Some(hybrid))),
+        ("any", Some(classical), Ok(None)),
+        ("any", None, Ok(None)),
+        ("hybrid", Some(classical), Err(())),
+    ] {
+        let config = Config::new(&Keypair::generate_ed25519()).unwrap();
+        let config = config.with_known_peers(format!("* {rule}").parse().unwrap());
+        let (mut behaviour, ledger) = (config.behaviour(), Arc::<Ledger>::default());
+        let first = behaviour.poll(&mut Context::from_waker(Waker::noop()));
+        assert!(
+            matches!(first, Poll::Ready(ToSwarm::RemoveListener { id }) if ledger.answer_introduction(id))
+        );
+
+        let (id, peer) = (ConnectionId::new_unchecked(0), P.parse().unwrap());
+        let _postings = [Some(hybrid), other].map(|it| ledger.clone().post(peer, seen(IP), it));
+        let (role, port) = (Endpoint::Dialer, PortUse::Reuse);
+        let verdict =
+            behaviour.handle_established_outbound_connection(id, peer, &address(IP), role, port);
+        let label = verdict.map(|_| behaviour.security(id)).map_err(drop);
+        assert_eq!(label, expected, "{rule} {other:?}");
+        let open = usize::from(label.is_ok());
+        assert_eq!(
+            format!("{behaviour:?}"),
+            format!("Behaviour {{ connections: {open}, .. }}")
+        );
+    }
+}
+
+#[test]
+fn a_swarm_that_goes_while_it_dials_leaves_no_mark_on_its_thread() {
+    let mut behaviour = Config::new(&Keypair::generate_ed25519())
+        .unwrap()
+        .behaviour();
+    let id = ConnectionId::new_unchecked(0);
+    (behaviour.handle_pending_outbound_connection(id, None, &[], Endpoint::Dialer)).unwrap();
+    assert!(!seen(IP).is_indirect);
+    drop(behaviour);
+    assert!(seen(IP).is_indirect);
 }

@@ -12,7 +12,9 @@ use libp2p::{
     Multiaddr, Transport,
     core::{
         Endpoint,
-        transport::{DialOpts, PortUse, TransportError, dummy::DummyTransport},
+        transport::{
+            DialOpts, ListenerId, MemoryTransport, PortUse, TransportError, dummy::DummyTransport,
+        },
     },
     websocket::tls::{self, Certificate, PrivateKey},
 };
@@ -201,6 +203,16 @@ fn only_an_address_that_cannot_meet_the_rule_is_kept_from_the_transport() {
             assert_eq!(skipped, expected, "{address} {rule}");
         }
     }
+}
+
+#[test]
+fn a_listener_inside_a_guard_can_be_removed() {
+    let (config, id) = (Who::new().config, ListenerId::next());
+    let inner = config.transport(MemoryTransport::default(), libp2p::yamux::Config::default());
+    let mut guarded = config.guard(inner);
+    guarded.listen_on(id, "/memory/0".parse().unwrap()).unwrap();
+    assert!(!guarded.remove_listener(ListenerId::next()));
+    assert!(guarded.remove_listener(id));
 }
 
 #[tokio::test]

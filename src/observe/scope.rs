@@ -85,3 +85,24 @@ pub(crate) fn leave(record: &Arc<Record>) {
 pub(crate) fn address() -> Option<String> {
     CURRENT.with_borrow(|scope| Some(scope.as_ref()?.address.to_string()))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{observe::Audience, protocol::Protocol};
+
+    #[test]
+    fn live_records_of_one_peer_count_only_if_they_agree() {
+        let (mut scope, peer) = (Scope::new("address"), PeerId::random());
+        let mut open = |peer, protocol| {
+            scope.enter(|| Audience::default().open(peer, Some(Security::new(protocol))))
+        };
+        let _agreeing = [(); 2].map(|()| open(peer, Protocol::Hybrid));
+        let _of_a_relay = open(PeerId::random(), Protocol::Classical);
+        let disagreeing = open(peer, Protocol::Classical);
+        assert!(scope.record_of(peer).is_none());
+        drop(disagreeing);
+        let security = scope.record_of(peer).unwrap().security;
+        assert_eq!(security, Some(Security::new(Protocol::Hybrid)));
+    }
+}

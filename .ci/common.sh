@@ -42,6 +42,14 @@ cargo_tool() {
     cargo install --quiet --debug --locked --root "$tools/cargo" "$1" --version "$2" "${@:3}"
 }
 
+# unpack_crate FOLDER: packages the library, sets `crate` to that file, and unpacks it there.
+unpack_crate() {
+    cargo package --locked --no-verify --package libp2p-noise-hfs
+    crate=target/package/libp2p-noise-hfs-$(cargo pkgid --package libp2p-noise-hfs | sed 's/.*[#@]//').crate
+    mkdir -p "$1"
+    tar -xmf "$crate" -C "$1" --strip-components 1
+}
+
 # debian_packages PACKAGE...: installs those that are missing. Debian serves one version of each.
 debian_packages() {
     local package missing=() as_root=()

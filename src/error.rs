@@ -5,7 +5,7 @@ use std::{collections::HashSet, io};
 use libp2p_core::{Endpoint, multiaddr, multihash::Multihash};
 use libp2p_identity::{DecodingError, PeerId};
 
-use crate::{fingerprint::Fingerprint, protocol::Protocol};
+use crate::{key::Fingerprint, protocol::Protocol};
 
 /// Why a handshake, a stream or the making of a key failed. Every error is final for its
 /// connection.

@@ -70,60 +70,50 @@ mod config;
 pub mod constant_time;
 mod crypto;
 mod error;
-mod fingerprint;
 mod frame;
 #[cfg(fuzzing)]
 pub mod fuzzing;
-#[cfg(feature = "_any-swarm")]
-mod hints;
 #[doc(hidden)]
 pub mod internal;
-#[cfg(feature = "ml-dsa")]
 mod key;
 #[allow(missing_docs, reason = "public for the tool alone")]
 mod multistream;
-#[cfg(feature = "_any-swarm")]
-mod negotiation;
-mod node;
 mod noise;
 mod observe;
 mod parse;
 mod payload;
 mod peers;
-mod policy;
 mod protocol;
 mod security;
-mod settings;
-#[cfg(all(feature = "stack", not(target_arch = "wasm32")))]
 mod stack;
 mod stream;
 #[cfg(test)]
 mod tests;
 mod upgrade;
 #[cfg(feature = "libp2p-0_56")]
-// cargo-mutants would change `node/` a second time.
+// cargo-mutants would change `stack/` a second time.
 #[cfg_attr(false, mutants::skip)]
 pub mod v0_56;
 
-#[cfg(feature = "swarm")]
-pub use self::node::{Behaviour, Event};
 #[cfg(feature = "metrics")]
 pub use self::observe::Metrics;
 #[cfg(all(feature = "stack", not(target_arch = "wasm32")))]
 pub use self::stack::StackBuilder;
+#[cfg(feature = "swarm")]
+pub use self::stack::{Behaviour, Event};
 pub use self::{
     admission::Enforcement,
     config::Config,
+    config::Policy,
     error::{Error, Refusal},
-    node::Beside,
     observe::{HandshakeEvent, Outcome},
     parse::ParseError,
     payload::protocol_list::DowngradeCheck,
     peers::{KnownPeers, KnownPeersError, Rule, RulesDigest},
-    policy::Policy,
     protocol::Protocol,
     security::Security,
+    stack::Beside,
     stream::Output,
 };
 #[cfg(feature = "ml-dsa")]
-pub use self::{fingerprint::Fingerprint, key::MlDsaKey};
+pub use self::{key::Fingerprint, key::MlDsaKey};

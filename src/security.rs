@@ -1,6 +1,6 @@
 //! What a handshake has shown.
 
-use crate::{fingerprint::Fingerprint, protocol::Protocol};
+use crate::{key::Fingerprint, protocol::Protocol};
 
 /// How one connection is secured, as of its handshake.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

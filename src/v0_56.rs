@@ -10,28 +10,28 @@
 
 #![allow(clippy::duplicate_mod, reason = "one source serves both versions")]
 
-#[path = "node/address.rs"]
+#[path = "stack/address.rs"]
 mod address;
 #[cfg(feature = "swarm-0_56")]
-#[path = "node/behaviour.rs"]
+#[path = "stack/behaviour.rs"]
 mod behaviour;
-#[path = "node/beside.rs"]
+#[path = "stack/beside.rs"]
 mod beside;
-#[path = "node/guard.rs"]
+#[path = "stack/guard.rs"]
 mod guard;
-#[path = "node/guarded_muxer.rs"]
+#[path = "stack/guarded_muxer.rs"]
 mod guarded_muxer;
 #[cfg_attr(not(feature = "swarm-0_56"), expect(dead_code))]
-#[path = "node/ledger.rs"]
+#[path = "stack/ledger.rs"]
 mod ledger;
 #[cfg(feature = "swarm-0_56")]
-#[path = "node/muxing.rs"]
+#[path = "stack/muxing.rs"]
 mod muxing;
 #[cfg(feature = "swarm-0_56")]
-#[path = "node/transport.rs"]
+#[path = "stack/transport.rs"]
 mod transport;
 #[cfg(feature = "swarm-0_56")]
-#[path = "node/unguarded.rs"]
+#[path = "stack/unguarded.rs"]
 mod unguarded;
 
 use std::sync::Arc;
@@ -46,7 +46,7 @@ use libp2p_identity_0_2::{Keypair, PeerId};
 pub use self::behaviour::{Behaviour, Event};
 pub use self::beside::Beside;
 use self::libp2p::convert_back;
-use crate::{Error, Output, Policy, crypto::SystemEntropy, payload::Signer, settings::Settings};
+use crate::{Error, Output, Policy, config::Settings, crypto::SystemEntropy, payload::Signer};
 
 mod libp2p {
     pub(super) use libp2p_core_0_43 as core;

@@ -24,7 +24,7 @@ pub(crate) use self::{
 use self::{registry::Registry, scope::Address};
 use crate::{
     error::{Error, Refusal},
-    fingerprint::Fingerprint,
+    key::Fingerprint,
     observe::{Action, Observers},
     peers::{KnownPeers, Rule},
     security::{SecuredBy, Security},

@@ -14,7 +14,7 @@ use libp2p_identity::PeerId;
 use super::{Enforcement, Issuer, Ticket};
 use crate::{
     error::Error,
-    fingerprint::Fingerprint,
+    key::Fingerprint,
     peers::{Change, KnownPeers, Rule, Subscriber},
 };
 

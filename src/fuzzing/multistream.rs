@@ -3,8 +3,8 @@
 use super::fixture::{DIALER, Playback, Transcript, spin};
 use crate::{
     multistream::{HEADER, NOT_AVAILABLE, encode},
-    negotiation::{Guess, Negotiation},
     protocol::Protocol,
+    stack::negotiation::{Guess, Negotiation},
 };
 
 /// The most that a node may send: the header, 64 refusals, a confirmation, and one handshake message

@@ -7,7 +7,7 @@ use crate::{
         dsa::{DsaPublicKey, DsaSignature, sign_in_context, verify_in_context},
     },
     error::Error,
-    fingerprint::Fingerprint,
+    key::Fingerprint,
 };
 
 /// A co-signature has the empty context, so neither kind of signature is valid as the other.
@@ -23,7 +23,7 @@ pub struct ListSignature {
 impl ListSignature {
     /// Signs `message` with `key`.
     pub fn new(key: &MlDsaKey, message: &[u8]) -> Result<Self, Error> {
-        let signature = sign_in_context(&key.0.seed, CONTEXT, message, &mut SystemEntropy)?;
+        let signature = sign_in_context(key.seed(), CONTEXT, message, &mut SystemEntropy)?;
         Ok(Self {
             key: Box::new(*key.public()),
             signature: Box::new(signature),

@@ -6,7 +6,7 @@ use libp2p_identity::PeerId;
 
 use crate::{
     error::{Error, Refusal},
-    fingerprint::Fingerprint,
+    key::Fingerprint,
     protocol::Protocol,
     security::{CoSignature, SecuredBy},
 };

@@ -220,7 +220,7 @@ fn a_mid_sized_frame_takes_one_read() {
 #[test]
 #[cfg(feature = "swarm")]
 fn hints_about_100_000_fresh_identities_take_under_1_mib() {
-    let mut hints = crate::hints::Hints::default();
+    let mut hints = crate::stack::hints::Hints::default();
     let heap = allocation_counter::measure(|| {
         for _ in 0..100_000 {
             hints.set_relayed(&libp2p_identity::PeerId::random(), true);

@@ -15,8 +15,8 @@ use super::support::{
 use crate::{
     Config, Error, Policy,
     multistream::{HEADER, NOT_AVAILABLE, encode},
-    negotiation::{Guess, Negotiation},
     protocol::{CLASSICAL_ID, HYBRID_ID},
+    stack::negotiation::{Guess, Negotiation},
 };
 
 const ALIAS: &str = "/noise-mlkem768-hfs/0.1.0";

@@ -8,6 +8,7 @@ use libp2p_identity::PeerId;
 
 use crate::{
     admission::{Issuer, scope},
+    config::Settings,
     crypto::{Entropy, SelectedBackend, hash::Hash},
     error::Error,
     frame::Framed,
@@ -19,7 +20,6 @@ use crate::{
     },
     protocol::Negotiated,
     security::{SecuredBy, Security},
-    settings::Settings,
     stream::Output,
 };
 

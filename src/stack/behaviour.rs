@@ -27,9 +27,9 @@ use super::{
 };
 use crate::{
     admission::{DialVerdict, Issuer, Ticket, scope::Address},
+    config::Settings,
     error::Error,
     security::{SecuredBy, Security},
-    settings::Settings,
 };
 
 /// Tells how each connection of a swarm is secured, and which ones a change of the rules closes.

@@ -11,8 +11,8 @@ use libp2p_identity::PeerId;
 
 pub(crate) use self::{dialer::Guess, plan::Plan};
 use crate::{
+    config::Settings,
     protocol::Negotiated,
-    settings::Settings,
     upgrade::{Handshake, Secured, Terms},
 };
 

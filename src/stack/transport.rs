@@ -27,10 +27,10 @@ use super::{
 };
 use crate::{
     admission::HybridDemand,
+    config::Settings,
     error::Error,
-    hints::Likely,
-    negotiation::{Agreed, Guess, Negotiation, Plan},
-    settings::Settings,
+    stack::hints::Likely,
+    stack::negotiation::{Agreed, Guess, Negotiation, Plan},
     upgrade::Secured,
 };
 

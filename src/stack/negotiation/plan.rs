@@ -1,6 +1,6 @@
 //! Which ids a dial proposes, and whether it guesses the answer.
 
-use crate::{admission::HybridDemand, hints::Likely, protocol::CLASSICAL_ID};
+use crate::{admission::HybridDemand, protocol::CLASSICAL_ID, stack::hints::Likely};
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Plan {

@@ -4,8 +4,9 @@ use std::sync::{Arc, OnceLock};
 #[cfg(feature = "_any-swarm")]
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use super::Policy;
 #[cfg(feature = "_any-swarm")]
-use crate::hints::Hints;
+use crate::stack::hints::Hints;
 use crate::{
     admission::{Admission, Enforcement},
     crypto::{Backend, DhKeypair, Entropy, SelectedBackend},
@@ -16,7 +17,6 @@ use crate::{
         protocol_list::DowngradeCheck,
     },
     peers::KnownPeers,
-    policy::Policy,
     protocol::Protocol,
 };
 

@@ -1,10 +1,15 @@
 //! What the user sets.
 
+mod policy;
+mod settings;
+
 use std::{collections::HashSet, fmt, sync::Arc};
 
 use libp2p_core::multihash::Multihash;
 use libp2p_identity::Keypair;
 
+pub use self::policy::Policy;
+pub(crate) use self::settings::Settings;
 #[cfg(feature = "ml-dsa")]
 use crate::key::MlDsaKey;
 use crate::{
@@ -17,9 +22,7 @@ use crate::{
         protocol_list::{DowngradeCheck, MAX_PROTOCOL_IDS},
     },
     peers::KnownPeers,
-    policy::Policy,
     protocol::{CLASSICAL_ID, HYBRID_ID, Protocol},
-    settings::Settings,
 };
 
 /// The security upgrade: give it to libp2p wherever `libp2p::noise::Config` goes.

@@ -76,6 +76,7 @@ pub mod fuzzing;
 #[doc(hidden)]
 pub mod internal;
 mod key;
+mod lock;
 #[allow(missing_docs, reason = "public for the tool alone")]
 mod multistream;
 mod noise;

@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeMap,
     sync::{
-        Arc, Mutex, MutexGuard, Once, PoisonError, Weak,
+        Arc, Mutex, Once, Weak,
         atomic::{AtomicU64, Ordering},
     },
 };
@@ -15,6 +15,7 @@ use super::{Enforcement, Issuer, Ticket};
 use crate::{
     error::Error,
     key::Fingerprint,
+    lock::lock,
     peers::{Change, KnownPeers, Rule, Subscriber},
 };
 
@@ -169,8 +170,4 @@ impl Subscriber for Registry {
             self.warn_of_a_wrong_pin(rules);
         }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -2,7 +2,7 @@
 
 use std::{
     panic::RefUnwindSafe,
-    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, OnceLock},
     task::Waker,
 };
 
@@ -12,6 +12,7 @@ use libp2p_identity::PeerId;
 use super::{Admission, Enforcement, Verdict, Violation, scope::Address};
 use crate::{
     error::Error,
+    lock::lock,
     observe::{Action, Counted},
     security::SecuredBy,
 };
@@ -216,7 +217,7 @@ impl Ticket {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 }
 

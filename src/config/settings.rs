@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 #[cfg(feature = "_any-swarm")]
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use super::Policy;
 #[cfg(feature = "_any-swarm")]
@@ -109,6 +109,6 @@ impl Settings {
 
     #[cfg(feature = "_any-swarm")]
     pub(crate) fn hints(&self) -> MutexGuard<'_, Hints> {
-        self.hints.lock().unwrap_or_else(PoisonError::into_inner)
+        crate::lock::lock(&self.hints)
     }
 }

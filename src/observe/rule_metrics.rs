@@ -2,7 +2,7 @@
 
 use std::{
     fmt,
-    sync::{Arc, Mutex, PoisonError, atomic::Ordering},
+    sync::{Arc, Mutex, atomic::Ordering},
 };
 
 use prometheus_client::{
@@ -11,18 +11,21 @@ use prometheus_client::{
     metrics::MetricType::{Counter, Gauge, Info},
 };
 
-use crate::peers::{KnownPeers, WeakKnownPeers, known_peers::counts};
+use crate::{
+    lock::lock,
+    peers::{KnownPeers, WeakKnownPeers, known_peers::counts},
+};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct RuleMetrics(Arc<Mutex<WeakKnownPeers>>);
 
 impl RuleMetrics {
     pub(super) fn show(&self, rules: &KnownPeers) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = rules.downgrade();
+        *lock(&self.0) = rules.downgrade();
     }
 
     fn rules(&self) -> KnownPeers {
-        let rules = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let rules = lock(&self.0);
         rules.upgrade().unwrap_or_default()
     }
 }

@@ -1,13 +1,12 @@
 //! Thins out log lines that a peer can cause at will.
 
-use std::{
-    sync::{Mutex, PoisonError},
-    time::Duration,
-};
+use std::{sync::Mutex, time::Duration};
 
 use hashlink::LruCache;
 use libp2p_identity::PeerId;
 use web_time::Instant;
+
+use crate::lock::lock;
 
 const PERIOD: Duration = Duration::from_secs(60);
 const MAX_LISTED_PEERS: usize = 1024;
@@ -19,7 +18,7 @@ pub(super) struct Throttle(Mutex<Counts>);
 impl Throttle {
     /// Counts a line. If it is to be logged, returns how many there have been in all.
     pub(super) fn count(&self) -> Option<u64> {
-        let mut counts = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut counts = lock(&self.0);
         counts.add(Instant::now())
     }
 }
@@ -45,7 +44,7 @@ impl PeerThrottle {
         let Some(peer) = listed_peer else {
             return self.strangers.count();
         };
-        let mut listed = self.listed.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut listed = lock(&self.listed);
         let mut counts = listed.remove(&peer).unwrap_or_default();
         let total = counts.add(Instant::now());
         listed.insert(peer, counts);

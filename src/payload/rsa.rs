@@ -1,16 +1,12 @@
 //! What RSA identities need beyond the other key types.
 
-use std::{
-    ops::RangeInclusive,
-    sync::{Mutex, PoisonError},
-    time::Duration,
-};
+use std::{ops::RangeInclusive, sync::Mutex, time::Duration};
 
 use asn1_der::typed::{DerDecodable, Sequence};
 use prost::Message;
 use web_time::Instant;
 
-use crate::error::Error;
+use crate::{error::Error, lock::lock};
 
 /// The sizes of modulus that libp2p verifies.
 const SUPPORTED_BITS: RangeInclusive<usize> = 2048..=8192;
@@ -32,7 +28,7 @@ impl SigningBudget {
 
     /// Takes one signature from the budget, and returns `false` if there is none left.
     pub(crate) fn try_spend(&self, now: Instant) -> bool {
-        let mut full_at = self.full_at.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut full_at = lock(&self.full_at);
         let after_spending = full_at.unwrap_or(now).max(now) + Self::INTERVAL;
         if after_spending > now + Self::BURST * Self::INTERVAL {
             return false;

@@ -1,11 +1,14 @@
 //! Remembers identity signatures that verified. A peer that keeps its static key sends the same
 //! one in every handshake.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use hashlink::LruCache;
 
-use crate::crypto::hash::{Hash, sha256};
+use crate::{
+    crypto::hash::{Hash, sha256},
+    lock::lock,
+};
 
 /// The triples of identity key, static key and signature that verified most recently.
 pub(crate) struct SignatureCache(Mutex<LruCache<Hash, ()>>);
@@ -35,6 +38,6 @@ impl SignatureCache {
     }
 
     fn lock(&self) -> MutexGuard<'_, LruCache<Hash, ()>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 }

@@ -2,12 +2,13 @@
 
 use std::{
     any::Any,
-    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
+    sync::{Arc, Mutex, MutexGuard, Weak},
 };
 
 use libp2p_identity::PeerId;
 
 use super::{KnownPeers, rules::Rules};
+use crate::lock::lock;
 
 pub(crate) struct Change {
     /// The peers whose own rule has changed.
@@ -81,6 +82,6 @@ impl Subscribers {
     }
 
     fn lock(&self) -> MutexGuard<'_, Vec<Weak<dyn Subscriber>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 }

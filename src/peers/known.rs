@@ -4,7 +4,7 @@ use std::{
     fmt,
     path::Path,
     str::FromStr,
-    sync::{Arc, OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard, Weak},
+    sync::{Arc, Mutex, MutexGuard, OnceLock, Weak},
 };
 
 use libp2p_identity::PeerId;
@@ -18,6 +18,7 @@ use super::{
 };
 use crate::{
     error::Error,
+    lock::lock,
     security::{SecuredBy, Security},
 };
 
@@ -49,7 +50,7 @@ pub struct KnownPeers(pub(super) Arc<Shared>);
 #[derive(Default)]
 pub(super) struct Shared {
     /// Slow work, such as the digest, clones the `Arc`, so that no handshake waits for it.
-    current: RwLock<Arc<Snapshot>>,
+    current: Mutex<Arc<Snapshot>>,
     subscribers: Subscribers,
     #[cfg_attr(target_arch = "wasm32", allow(dead_code))]
     pub(super) reload_failures: ReloadFailures,
@@ -85,7 +86,7 @@ impl KnownPeers {
 
     /// The peer's own rule, or else the one for everyone else.
     pub fn rule(&self, peer: &PeerId) -> Rule {
-        self.read().rules.of(Some(peer)).clone()
+        self.current().rules.of(Some(peer)).clone()
     }
 
     /// A snapshot of the peers that have a rule of their own, in no particular order.
@@ -134,7 +135,7 @@ impl KnownPeers {
     /// rules were lifted and how many loosened.
     pub fn replace(&self, new: KnownPeers) {
         let new = new.snapshot();
-        let old = std::mem::replace(&mut *self.write(), new.clone());
+        let old = std::mem::replace(&mut *self.current(), new.clone());
         let change = Change::between(&old.rules, &new.rules);
         self.announce(&change);
         warn_if_looser(&old.rules, &new.rules, &change.peers);
@@ -153,7 +154,7 @@ impl KnownPeers {
 
     /// The number of rules: one for each peer that has its own, and one for `*` if that is set.
     pub fn len(&self) -> usize {
-        self.read().rules.len()
+        self.current().rules.len()
     }
 
     /// Whether there is no rule at all.
@@ -162,7 +163,7 @@ impl KnownPeers {
     }
 
     pub(crate) fn has_own_rule(&self, peer: &PeerId) -> bool {
-        self.read().rules.peers.contains_key(peer)
+        self.current().rules.peers.contains_key(peer)
     }
 
     /// Whether some peer is let in over the hybrid protocol only.
@@ -210,25 +211,15 @@ impl KnownPeers {
     }
 
     pub(super) fn snapshot(&self) -> Arc<Snapshot> {
-        self.read().clone()
+        self.current().clone()
     }
 
-    fn read(&self) -> RwLockReadGuard<'_, Arc<Snapshot>> {
-        self.0
-            .current
-            .read()
-            .unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn write(&self) -> RwLockWriteGuard<'_, Arc<Snapshot>> {
-        self.0
-            .current
-            .write()
-            .unwrap_or_else(PoisonError::into_inner)
+    fn current(&self) -> MutexGuard<'_, Arc<Snapshot>> {
+        lock(&self.0.current)
     }
 
     fn edit<R>(&self, change: impl FnOnce(&mut Rules) -> R) -> R {
-        let mut current = self.write();
+        let mut current = self.current();
         let snapshot = Arc::make_mut(&mut current);
         snapshot.digest.take();
         change(&mut snapshot.rules)
@@ -264,7 +255,7 @@ pub fn combine(files: &[KnownPeers]) -> KnownPeers {
 
 /// The peer's own rule, or that of `*` for `None`, if there is one.
 pub fn own_rule(peers: &KnownPeers, who: Option<&PeerId>) -> Option<Rule> {
-    peers.read().rules.own(who).cloned()
+    peers.current().rules.own(who).cloned()
 }
 
 /// How many peers have each kind of rule.

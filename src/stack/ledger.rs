@@ -6,7 +6,7 @@ use std::{
     cell::RefCell,
     collections::HashMap,
     sync::{
-        Arc, Mutex, MutexGuard, PoisonError, Weak,
+        Arc, Mutex, Weak,
         atomic::{AtomicU64, Ordering},
     },
 };
@@ -15,7 +15,7 @@ use super::libp2p::{
     PeerId,
     core::{ConnectedPoint, Multiaddr, transport::ListenerId},
 };
-use crate::admission::Ticket;
+use crate::{admission::Ticket, lock::lock};
 
 thread_local! {
     /// The behaviour on this thread that has last asked for its swarm's ledgers.
@@ -149,8 +149,4 @@ impl Ledgers {
         }
         tickets
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,10 +1,6 @@
 //! Puts the user's muxer on a secured connection.
 
-use std::{
-    error::Error as StdError,
-    io,
-    sync::{Mutex, PoisonError},
-};
+use std::{error::Error as StdError, io, sync::Mutex};
 
 use futures::{
     AsyncRead, AsyncWrite, FutureExt,
@@ -19,7 +15,7 @@ use super::libp2p::{
     },
     select::{NegotiationError, Version, dialer_select_proto, listener_select_proto},
 };
-use crate::{error::Error, stream::Output, upgrade::Secured};
+use crate::{error::Error, lock::lock, stream::Output, upgrade::Secured};
 
 /// What a muxer runs on, after it was agreed inside the handshake or negotiated.
 pub(super) type MuxerSocket<S> = Either<Output<S>, Negotiated<Output<S>>>;
@@ -51,10 +47,7 @@ impl<S: AsyncRead + AsyncWrite + Send + Unpin + 'static> Muxing<S> {
         // The mutex lets the connections share an upgrade that is not `Sync`.
         let upgrade = Mutex::new(upgrade);
         let apply = move |secured, role| {
-            let upgrade = upgrade
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .clone();
+            let upgrade = lock(&upgrade).clone();
             let ids: Vec<_> = upgrade.protocol_info().into_iter().collect();
             async move {
                 let (id, socket) = select(secured, role, ids).await?;

@@ -4,7 +4,7 @@ use std::{
     error::Error as StdError,
     io,
     pin::Pin,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard},
     task::{Context, Poll},
 };
 
@@ -29,6 +29,7 @@ use crate::{
     admission::HybridDemand,
     config::Settings,
     error::Error,
+    lock::lock,
     stack::hints::Likely,
     stack::negotiation::{Agreed, Guess, Negotiation, Plan},
     upgrade::Secured,
@@ -100,7 +101,7 @@ where
     T::Output: AsyncRead + AsyncWrite + Unpin,
 {
     fn inner(&self) -> MutexGuard<'_, T> {
-        self.inner.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.inner)
     }
 
     async fn outbound(

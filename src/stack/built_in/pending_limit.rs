@@ -8,7 +8,7 @@ use std::{
     io,
     net::IpAddr,
     pin::Pin,
-    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
+    sync::{Arc, Mutex, MutexGuard, Weak},
     task::{Context, Poll, ready},
 };
 
@@ -20,6 +20,7 @@ use libp2p_core::{
 };
 
 use super::BoxedTransport;
+use crate::lock::lock;
 
 /// A quarter of the 1,024 files that a process may have open by default.
 const MAX_PENDING: usize = 256;
@@ -40,7 +41,7 @@ struct Pending {
 
 impl Pending {
     fn lock(&self) -> MutexGuard<'_, Option<Upgrade>> {
-        self.upgrade.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.upgrade)
     }
 }
 

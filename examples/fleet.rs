@@ -20,14 +20,18 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 /// A node of the fleet.
 fn member(identity: &Keypair, key: MlDsaKey, peers: &KnownPeers) -> Result<Swarm<Behaviour>> {
-    let config = Config::new(identity)?
+    let (transport, behaviour) = Config::new(identity)?
         .with_known_peers(peers.clone())
-        .with_ml_dsa_key(key);
-    let tcp = tcp::tokio::Transport::default();
+        .with_ml_dsa_key(key)
+        .bare_stack()
+        .with_other_transport(|config| {
+            Ok(config.transport(tcp::tokio::Transport::default(), yamux::Config::default()))
+        })
+        .build()?;
     Ok(SwarmBuilder::with_existing_identity(identity.clone())
         .with_tokio()
-        .with_other_transport(|_| config.transport(tcp, yamux::Config::default()))?
-        .with_behaviour(|_| config.behaviour())?
+        .with_other_transport(|_| transport)?
+        .with_behaviour(|_| behaviour)?
         .build())
 }
 

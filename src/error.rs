@@ -144,8 +144,8 @@ pub enum Error {
         expected: Option<&'static str>,
     },
 
-    /// The peer does not meet its [`Rule`](crate::Rule).
-    #[error("{peer} is refused by its rule `{rule}`: {reason}")]
+    /// The peer does not meet its [`Rule`](crate::Rule), or what its stack demands of every peer.
+    #[error("{peer} is refused{}: {reason}", refused_by(.rule, .reason))]
     #[non_exhaustive]
     Refused {
         /// The peer. If it declined the hybrid protocol, it has not proved to be this one.
@@ -154,9 +154,11 @@ pub enum Error {
         rule: String,
         /// What it lacks.
         reason: Refusal,
+        #[doc(hidden)]
+        source: Option<Box<dyn std::error::Error + Send + Sync>>,
     },
 
-    /// A dial of `Config::transport` reached another peer than the `/p2p/…` of its address.
+    /// A dial of a stack or of `Config::transport` reached another peer than the `/p2p/…` of its address.
     #[error("the dial reached {obtained}, and not {expected}")]
     #[non_exhaustive]
     WrongPeer {
@@ -164,6 +166,8 @@ pub enum Error {
         expected: Box<PeerId>,
         /// The authenticated peer.
         obtained: Box<PeerId>,
+        #[doc(hidden)]
+        source: Option<Box<dyn std::error::Error + Send + Sync>>,
     },
 
     /// `Config::transport` guessed the wrong protocol, and the peer did not take another connection.
@@ -217,10 +221,10 @@ pub enum Refusal {
     /// The dialed address declined every hybrid id.
     #[error("the peer does not speak the hybrid protocol")]
     DeclinedHybrid,
-    /// The behaviour cannot tell how the connection is secured, since no guard saw it.
+    /// The connection did not pass through the stack, so nothing could close it later.
     #[error(
-        "the connection cannot be tied to a hybrid handshake of this node's transport: put \
-         `Config::guard` round the whole transport, outside DNS"
+        "the connection was made outside the stack: give every transport to the stack's \
+         `with_other_transport`, and put no resolver round the stack"
     )]
     UnknownSecurity,
     /// The peer sent no co-signature.
@@ -240,6 +244,9 @@ pub enum Refusal {
         "the connection is secured by another protocol, such as QUIC or TLS, and not by hybrid"
     )]
     OtherProtocol,
+    /// The stack has [`Policy::RequireHybrid`](crate::Policy::RequireHybrid).
+    #[error("the policy is require-hybrid, and the connection is secured by another protocol")]
+    PolicyRequiresHybrid,
 }
 
 impl Error {
@@ -253,9 +260,42 @@ impl Error {
             Err(other) => io::Error::other(other),
         };
         match io_error.downcast::<Self>() {
-            Ok(ours) => ours,
+            Ok(ours) => ours.repeated_as_its_source(),
             Err(io_error) => Self::Io(io_error),
         }
+    }
+
+    /// libp2p puts a transport's error into an `Either`, whose `source` skips that error and gives
+    /// the next. So the two errors that programs look for are their own source too.
+    fn repeated_as_its_source(mut self) -> Self {
+        match &mut self {
+            Self::Refused {
+                peer,
+                rule,
+                reason,
+                source,
+            } => {
+                *source = Some(Box::new(Self::Refused {
+                    peer: peer.clone(),
+                    rule: rule.clone(),
+                    reason: *reason,
+                    source: None,
+                }));
+            }
+            Self::WrongPeer {
+                expected,
+                obtained,
+                source,
+            } => {
+                *source = Some(Box::new(Self::WrongPeer {
+                    expected: expected.clone(),
+                    obtained: obtained.clone(),
+                    source: None,
+                }));
+            }
+            _ => {}
+        }
+        self
     }
 
     /// For `map_err`: makes an [`Error::Local`], which says that this node could not do `action`.
@@ -264,6 +304,13 @@ impl Error {
             action,
             reason: cause.to_string(),
         }
+    }
+}
+
+fn refused_by(rule: &str, reason: &Refusal) -> String {
+    match reason {
+        Refusal::UnknownSecurity | Refusal::PolicyRequiresHybrid => String::new(),
+        _ => format!(" by its rule `{rule}`"),
     }
 }
 

@@ -13,9 +13,19 @@ pub fn has_prologue(config: &crate::Config) -> bool {
     !config.settings().prologue.is_empty()
 }
 
-/// Whether `config` was given known peers. They may be empty now, and gain rules later.
+/// Whether `config` was given rules.
 pub fn has_rules(config: &crate::Config) -> bool {
-    config.settings().has_known_peers
+    config.settings().has_rules
+}
+
+/// Whether `config` has rules that another security protocol might get round.
+pub fn has_unvouched_rules(config: &crate::Config) -> bool {
+    has_rules(config) && !config.settings().is_noise_only
+}
+
+/// `config` as an upgrade, for a caller that checks the node's transports by itself.
+pub fn as_upgrade<S>(config: crate::Config<S>) -> crate::Config {
+    crate::Config::from_settings(config.settings)
 }
 
 /// `config` for WebRTC or WebTransport, which can run only `/noise`. Unlike `with_policy`, this

@@ -23,10 +23,10 @@
 //!
 //! | To | Use |
 //! |---|---|
-//! | Demand hybrid of some peers, by a [`Rule`] for each | [`Config::with_known_peers`] |
 //! | Be authenticated with ML-DSA too | `Config::with_ml_dsa_key` |
-//! | Build a whole node that holds those rules on every transport | `Config::stack` |
-//! | Build such a node by hand | [`Config::guard`], `Config::transport`, `Config::behaviour` |
+//! | Demand hybrid or a pinned key of some peers, by a [`Rule`] for each | [`Config::with_known_peers`], and then `Config::stack` |
+//! | Do that on transports of your own | `Config::bare_stack` |
+//! | Save a dial's extra round trip | `Config::stack`, or `Config::transport` |
 //! | Offer TLS as well | [`Config::beside`] |
 //!
 //! The crate is unaudited and not FIPS-validated. Its authentication is classical unless a key is
@@ -54,17 +54,35 @@
 //! | `aws-lc-rs` | on | X25519, ChaCha20-Poly1305, ML-DSA and Ed25519 verification come from AWS-LC, which is faster and needs a C compiler. Without it, and always on wasm32, they are pure Rust. The wire is the same. |
 //! | `metrics` | off | Adds `Metrics` and `Config::with_metrics`, for `prometheus-client`. |
 //! | `ml-dsa` | off | Adds `MlDsaKey`, `Fingerprint`, `Rule::MlDsa` and `Config::with_ml_dsa_key`. |
-//! | `swarm` | off | Adds `Config::transport`, `Config::behaviour` and `Behaviour`. |
-//! | `stack` | off | Adds `Config::stack`, for libp2p 0.57 on tokio, and enables `swarm`. Not on wasm32. |
+//! | `swarm` | off | Adds `Config::bare_stack`, `Config::transport` and `Behaviour`. It needs no runtime. |
+//! | `stack` | off | Adds `Config::stack`, with TCP, QUIC, WebSocket, DNS and relays on tokio, and enables `swarm`. Not on wasm32. |
 //! | `libp2p-0_56` | off | Adds `v0_56::Config`, for swarms on libp2p 0.56. It accepts peers of all four key types, and needs a C compiler except on wasm32. |
-//! | `swarm-0_56` | off | Adds what `swarm` does, in `v0_56`. |
+//! | `swarm-0_56`, `stack-0_56` | off | Add what `swarm` and `stack` do, in `v0_56`. |
 //!
 //! Ed25519 peers always work. For the other key types, enable libp2p's features `ecdsa`, `rsa` and
 //! `secp256k1`.
 #![forbid(unsafe_code)]
 #![warn(missing_docs, missing_debug_implementations, unreachable_pub)]
+#![cfg_attr(
+    not(all(
+        feature = "metrics",
+        feature = "ml-dsa",
+        feature = "stack",
+        not(target_arch = "wasm32")
+    )),
+    allow(
+        dead_code,
+        unreachable_pub,
+        unused_imports,
+        reason = "the full build finds these"
+    )
+)]
 
 mod admission;
+mod beside;
+#[cfg(all(feature = "stack", not(target_arch = "wasm32")))]
+#[path = "stack/built_in/mod.rs"]
+mod built_in;
 mod config;
 #[cfg(constant_time)]
 pub mod constant_time;
@@ -86,6 +104,7 @@ mod payload;
 mod peers;
 mod protocol;
 mod security;
+#[cfg(feature = "swarm")]
 mod stack;
 mod stream;
 #[cfg(test)]
@@ -95,17 +114,18 @@ mod upgrade;
 // cargo-mutants would change `stack/` a second time.
 #[cfg_attr(false, mutants::skip)]
 pub mod v0_56;
+mod version;
 
+#[cfg(feature = "ml-dsa")]
+pub use self::key::{Fingerprint, MlDsaKey};
 #[cfg(feature = "metrics")]
 pub use self::observe::Metrics;
-#[cfg(all(feature = "stack", not(target_arch = "wasm32")))]
-pub use self::stack::StackBuilder;
 #[cfg(feature = "swarm")]
-pub use self::stack::{Behaviour, Event};
+pub use self::stack::{Behaviour, Event, StackBuilder};
 pub use self::{
     admission::Enforcement,
-    config::Config,
-    config::Policy,
+    beside::Beside,
+    config::{Config, Policy, WithRules, WithoutRules},
     error::{Error, Refusal},
     observe::{HandshakeEvent, Outcome},
     parse::ParseError,
@@ -113,8 +133,5 @@ pub use self::{
     peers::{KnownPeers, KnownPeersError, Rule, RulesDigest},
     protocol::Protocol,
     security::Security,
-    stack::Beside,
     stream::Output,
 };
-#[cfg(feature = "ml-dsa")]
-pub use self::{key::Fingerprint, key::MlDsaKey};

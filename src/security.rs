@@ -11,7 +11,6 @@ pub struct Security {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(not(feature = "ml-dsa"), expect(dead_code))]
 pub(crate) enum CoSignature {
     Absent,
     Invalid,
@@ -25,9 +24,12 @@ pub(crate) enum SecuredBy {
     Handshake(Security),
     /// QUIC, TLS or the like.
     OtherProtocol,
-    /// No guard saw the connection being made.
-    #[cfg_attr(not(feature = "_any-swarm"), expect(dead_code))]
-    Unknown,
+}
+
+impl SecuredBy {
+    pub(crate) fn is_hybrid(self) -> bool {
+        matches!(self, Self::Handshake(security) if security.protocol == Protocol::Hybrid)
+    }
 }
 
 impl Security {

@@ -12,7 +12,7 @@ use std::{
 use futures::{AsyncRead, AsyncWrite};
 
 use crate::{
-    admission::{Task, Ticket, Waiter},
+    admission::{Holder, Task, Ticket},
     crypto::{SelectedBackend, TAG_LEN},
     error::Error,
     frame::{COPY_LEN, Framed, MAX_BODY_LEN},
@@ -76,9 +76,7 @@ pub struct Output<T> {
     framed: Framed<T>,
     session: Session<SelectedBackend>,
     security: Security,
-    ticket: Arc<Ticket>,
-    reader: Waiter,
-    writer: Waiter,
+    holder: Holder,
     /// The part of the current frame's body that is decrypted and not yet read.
     plaintext: Range<usize>,
     read_failure: Option<io::ErrorKind>,
@@ -108,14 +106,16 @@ impl<T> Output<T> {
             framed,
             session,
             security,
-            ticket,
-            reader: Waiter::new(Task::Reader),
-            writer: Waiter::new(Task::Writer),
+            holder: Holder::new(ticket),
             plaintext: 0..0,
             read_failure: None,
             write_failure: None,
             close: Close::NotAsked,
         }
+    }
+
+    pub(crate) fn ticket(&self) -> &Arc<Ticket> {
+        self.holder.ticket()
     }
 
     /// The handshake that made this connection.
@@ -139,7 +139,7 @@ impl<T> fmt::Debug for Output<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Output")
             .field("protocol", &self.protocol())
-            .field("peer", &self.ticket.peer)
+            .field("peer", &self.ticket().peer)
             .finish_non_exhaustive()
     }
 }
@@ -161,7 +161,7 @@ impl<T: AsyncRead + Unpin> Output<T> {
                 Err(error) => {
                     // Someone is tampering with this connection, so stop writing to it too.
                     self.write_failure = Some(io::ErrorKind::InvalidData);
-                    self.ticket.wake(Task::Writer);
+                    self.holder.wake(Task::Writer);
                     return Poll::Ready(Err(io::Error::new(io::ErrorKind::InvalidData, error)));
                 }
             }
@@ -178,17 +178,14 @@ impl<T: AsyncRead + Unpin> AsyncRead for Output<T> {
         buf: &mut [u8],
     ) -> Poll<io::Result<usize>> {
         let this = self.get_mut();
-        this.ticket.check().map_err(forbidden)?;
+        this.holder.check()?;
         repeat_failure(this.read_failure)?;
         if buf.is_empty() {
             return Poll::Ready(Ok(0));
         }
         if this.plaintext.is_empty() {
             let Poll::Ready(result) = this.poll_plaintext(cx) else {
-                this.reader
-                    .wait(&this.ticket, cx.waker())
-                    .map_err(forbidden)?;
-                return Poll::Pending;
+                return this.holder.wait(Task::Reader, cx);
             };
             result.inspect_err(|error| this.read_failure = Some(error.kind()))?;
         }
@@ -211,7 +208,7 @@ impl<T: AsyncRead + Unpin> AsyncRead for Output<T> {
 
 impl<T: AsyncWrite + Unpin> Output<T> {
     fn check_writable(&self) -> io::Result<()> {
-        self.ticket.check().map_err(forbidden)?;
+        self.holder.check()?;
         repeat_failure(self.write_failure)
     }
 
@@ -222,10 +219,7 @@ impl<T: AsyncWrite + Unpin> Output<T> {
         step: impl FnOnce(&mut Self, &mut Context<'_>) -> Poll<io::Result<()>>,
     ) -> Poll<io::Result<()>> {
         let Poll::Ready(result) = step(self, cx) else {
-            self.writer
-                .wait(&self.ticket, cx.waker())
-                .map_err(forbidden)?;
-            return Poll::Pending;
+            return self.holder.wait(Task::Writer, cx);
         };
         Poll::Ready(result.inspect_err(|error| self.write_failure = Some(error.kind())))
     }
@@ -311,14 +305,6 @@ impl<T: AsyncWrite + Unpin> AsyncWrite for Output<T> {
             }
         })
     }
-}
-
-#[cold]
-fn forbidden(error: Box<Error>) -> io::Error {
-    io::Error::new(
-        io::ErrorKind::PermissionDenied,
-        error as Box<dyn std::error::Error + Send + Sync>,
-    )
 }
 
 /// A direction that has failed keeps failing, and its socket is not polled again.

@@ -1,38 +1,22 @@
-//! This crate for swarms on libp2p 0.56. Needs the feature `libp2p-0_56`, and for
-//! `Config::transport` and `Config::behaviour` the feature `swarm-0_56`.
+//! This crate for swarms on libp2p 0.56. Needs the feature `libp2p-0_56`. `swarm-0_56` adds
+//! `Config::bare_stack` and `Config::transport`, and `stack-0_56` adds `Config::stack`.
 //!
-//! It runs the same code as [`crate::Config`], with the types of that version.
-//!
-#![cfg_attr(not(doctest), doc = include_str!("doc_examples/swarm_0_56.md"))]
+//! Put [`Config::new`] where `libp2p::noise::Config::new` was, and change its settings with
+//! [`Config::map`]. It runs the same code as [`crate::Config`], with the types of that version.
 //!
 //! Observers, rules and errors have the `PeerId` of libp2p 0.57. Either version's parses from the
 //! other's text: `peer.to_string().parse()`.
 
 #![allow(clippy::duplicate_mod, reason = "one source serves both versions")]
 
-#[path = "stack/address.rs"]
-mod address;
-#[cfg(feature = "swarm-0_56")]
-#[path = "stack/behaviour.rs"]
-mod behaviour;
-#[path = "stack/beside.rs"]
+#[path = "beside.rs"]
 mod beside;
-#[path = "stack/guard.rs"]
-mod guard;
-#[path = "stack/guarded_muxer.rs"]
-mod guarded_muxer;
-#[cfg_attr(not(feature = "swarm-0_56"), expect(dead_code))]
-#[path = "stack/ledger.rs"]
-mod ledger;
+#[cfg(all(feature = "stack-0_56", not(target_arch = "wasm32")))]
+#[path = "stack/built_in/mod.rs"]
+mod built_in;
 #[cfg(feature = "swarm-0_56")]
-#[path = "stack/muxing.rs"]
-mod muxing;
-#[cfg(feature = "swarm-0_56")]
-#[path = "stack/transport.rs"]
-mod transport;
-#[cfg(feature = "swarm-0_56")]
-#[path = "stack/unguarded.rs"]
-mod unguarded;
+#[path = "stack/mod.rs"]
+mod stack;
 
 use std::sync::Arc;
 
@@ -40,19 +24,33 @@ use futures::{AsyncRead, AsyncWrite, FutureExt, TryFutureExt, future::BoxFuture}
 use libp2p_core::upgrade as current;
 use libp2p_core_0_43::upgrade::{InboundConnectionUpgrade, OutboundConnectionUpgrade, UpgradeInfo};
 use libp2p_identity::PublicKey;
-use libp2p_identity_0_2::{Keypair, PeerId};
 
-#[cfg(feature = "swarm-0_56")]
-pub use self::behaviour::{Behaviour, Event};
 pub use self::beside::Beside;
-use self::libp2p::convert_back;
-use crate::{Error, Output, Policy, config::Settings, crypto::SystemEntropy, payload::Signer};
+#[cfg(feature = "swarm-0_56")]
+pub use self::stack::{Behaviour, Event, StackBuilder};
+use self::version::{Keypair, PeerId, convert_back};
+use crate::{
+    Error, Output, WithoutRules,
+    config::{IsUpgrade, Settings},
+    crypto::SystemEntropy,
+    payload::Signer,
+};
 
-mod libp2p {
+/// As `crate::version`.
+mod version {
     pub(super) use libp2p_core_0_43 as core;
-    pub(super) use libp2p_identity_0_2::PeerId;
+    pub(super) use libp2p_identity_0_2::{Keypair, PeerId};
+    #[cfg(all(feature = "stack-0_56", not(target_arch = "wasm32")))]
+    pub(super) use {
+        super::built_in::BuiltIn, hickory_resolver_0_25 as hickory, libp2p_dns_0_44 as dns,
+        libp2p_quic_0_13 as quic, libp2p_relay_0_21 as relay, libp2p_tcp_0_44 as tcp,
+        libp2p_websocket_0_45 as websocket, libp2p_yamux_0_47 as yamux,
+    };
     #[cfg(feature = "swarm-0_56")]
     pub(super) use {libp2p_swarm_0_47 as swarm, multistream_select_0_13 as select};
+
+    #[cfg(not(all(feature = "stack-0_56", not(target_arch = "wasm32"))))]
+    pub(super) type BuiltIn = ();
 
     const SAME_IDS: &str = "both versions take the same multihashes as peer ids";
 
@@ -65,18 +63,9 @@ mod libp2p {
     }
 }
 
-#[cfg(not(doctest))]
-macro_rules! example {
-    ($code:expr) => {
-        concat!("```\nuse libp2p_noise_hfs::v0_56::Config;\n", $code, "```")
-    };
-}
-#[cfg(not(doctest))]
-use example;
-
 /// [`crate::Config`], for libp2p 0.56.
 #[derive(Clone, Debug)]
-pub struct Config(crate::Config);
+pub struct Config<S = WithoutRules>(crate::Config<S>);
 
 impl Config {
     /// As [`crate::Config::new`].
@@ -86,36 +75,25 @@ impl Config {
     /// [`Error::Local`], if the system gives no random bytes or `identity` cannot sign.
     pub fn new(identity: &Keypair) -> Result<Self, Error> {
         let public = PublicKey::try_decode_protobuf(&identity.public().encode_protobuf());
-        let keypair = identity.clone();
+        let keypair = Arc::new(identity.clone());
         let signer = Signer {
             public: public.map_err(Error::local("convert its public key from libp2p 0.56"))?,
+            keypair: keypair.clone(),
             sign: Box::new(move |message| keypair.sign(message).map_err(|e| e.to_string())),
         };
         crate::Config::from_entropy(signer, &mut SystemEntropy).map(Self)
     }
+}
 
-    /// As [`crate::Config::hybrid_only`].
-    ///
-    /// # Errors
-    ///
-    /// As [`Config::new`].
-    pub fn hybrid_only(identity: &Keypair) -> Result<Self, Error> {
-        Ok(Self::new(identity)?.map(|config| config.with_policy(Policy::RequireHybrid)))
+impl<S> Config<S> {
+    /// Changes any setting, as in `config.map(|config| config.with_known_peers(peers))`.
+    #[must_use]
+    pub fn map<T>(self, change: impl FnOnce(crate::Config<S>) -> crate::Config<T>) -> Config<T> {
+        Config(change(self.0))
     }
 
-    /// Changes any setting.
-    ///
-    #[cfg_attr(not(doctest), doc = include_str!("doc_examples/map_0_56.md"))]
-    #[must_use]
-    pub fn map(self, change: impl FnOnce(crate::Config) -> crate::Config) -> Self {
-        Self(change(self.0))
-    }
-
-    /// As [`crate::Config::split`]. The TLS of libp2p 0.56 is not post-quantum.
-    #[must_use]
-    pub fn split(self) -> (Self, Self) {
-        let (hybrid, fallback) = self.0.split();
-        (Self(hybrid), Self(fallback))
+    fn from_settings(settings: Arc<Settings>) -> Self {
+        Self(crate::Config::from_settings(settings))
     }
 
     fn settings(&self) -> &Arc<Settings> {
@@ -123,7 +101,7 @@ impl Config {
     }
 }
 
-impl UpgradeInfo for Config {
+impl<S: IsUpgrade> UpgradeInfo for Config<S> {
     type Info = &'static str;
     type InfoIter = std::vec::IntoIter<&'static str>;
 
@@ -132,7 +110,10 @@ impl UpgradeInfo for Config {
     }
 }
 
-impl<T: AsyncRead + AsyncWrite + Unpin + Send + 'static> InboundConnectionUpgrade<T> for Config {
+impl<S: IsUpgrade, T> InboundConnectionUpgrade<T> for Config<S>
+where
+    T: AsyncRead + AsyncWrite + Unpin + Send + 'static,
+{
     type Output = (PeerId, Output<T>);
     type Error = Error;
     type Future = BoxFuture<'static, Result<(PeerId, Output<T>), Error>>;
@@ -144,7 +125,10 @@ impl<T: AsyncRead + AsyncWrite + Unpin + Send + 'static> InboundConnectionUpgrad
     }
 }
 
-impl<T: AsyncRead + AsyncWrite + Unpin + Send + 'static> OutboundConnectionUpgrade<T> for Config {
+impl<S: IsUpgrade, T> OutboundConnectionUpgrade<T> for Config<S>
+where
+    T: AsyncRead + AsyncWrite + Unpin + Send + 'static,
+{
     type Output = (PeerId, Output<T>);
     type Error = Error;
     type Future = BoxFuture<'static, Result<(PeerId, Output<T>), Error>>;

@@ -65,7 +65,9 @@ fn what_strangers_can_cause_at_will_takes_a_few_lines_with_a_count() {
     let cases = [
         (config(), "WARN downgrade refused"),
         (
-            config().with_known_peers("* hybrid".parse().unwrap()),
+            config()
+                .with_known_peers("* hybrid".parse().unwrap())
+                .assume_noise_only(),
             "WARN peer refused",
         ),
         (

@@ -7,7 +7,6 @@ use libp2p::{
     PeerId,
     core::upgrade::{InboundConnectionUpgrade, OutboundConnectionUpgrade},
     identity::Keypair,
-    tls,
 };
 use libp2p_noise_hfs::{Config, Enforcement, KnownPeers, MlDsaKey, Protocol, Rule};
 use tempfile::NamedTempFile;
@@ -81,58 +80,14 @@ fn the_log_of_rules() {
         file,
         bytes_read: 0,
     };
-    a_second_set_of_rules_is_a_warning(log);
-    a_connection_that_nothing_will_close_is_one_warning(log);
-    tls_outside_a_guard_is_one_warning_where_a_change_should_close_it(log);
-    a_wrong_pin_for_this_node_is_a_warning_at_the_start_and_at_a_reload(log);
+    a_wrong_pin_for_this_node_is_one_warning(log);
     strangers_do_not_hide_a_revoked_peer(log);
     what_would_be_refused_is_a_warning(log);
     each_load_shows_its_rules_and_a_failed_one_warns_once(log);
     a_star_that_hides_a_stricter_one_is_a_warning(log);
 }
 
-fn a_second_set_of_rules_is_a_warning(log: &mut Log) {
-    let rules = KnownPeers::new();
-    let config = new_config()
-        .with_known_peers(rules.clone())
-        .with_known_peers(rules);
-    log.assert_silent();
-    drop(config.with_known_peers(KnownPeers::new()));
-    log.assert_one_line(&["WARN", "called twice", "KnownPeers::watch"]);
-}
-
-fn a_connection_that_nothing_will_close_is_one_warning(log: &mut Log) {
-    let rules = KnownPeers::new();
-    let node = new_config().with_known_peers(rules.clone());
-    let _in_no_swarm = node.behaviour();
-    let _open = [visit(&node, &new_peer().0), visit(&node, &new_peer().0)];
-    rules.set_default(Rule::Hybrid).unwrap();
-    log.assert_silent();
-    rules.set_default(Rule::Deny).unwrap();
-    log.assert_one_line(&["WARN", "nothing will close it", "Enforcement::Always"]);
-}
-
-fn tls_outside_a_guard_is_one_warning_where_a_change_should_close_it(log: &mut Log) {
-    let new_tls = || tls::Config::new(&Keypair::generate_ed25519()).unwrap();
-    let visit_by_tls = |node: &Config| {
-        let (a, b) = tokio::io::duplex(1 << 16);
-        let id = "/tls/1.0.0";
-        let node = node.clone().beside(new_tls());
-        let (_, accepted) = block_on(join(
-            new_tls().upgrade_outbound(a.compat(), id),
-            node.upgrade_inbound(b.compat(), id.into()),
-        ));
-        assert!(accepted.is_ok());
-    };
-    visit_by_tls(&new_config());
-    log.assert_silent();
-    let node = new_config().with_enforcement(Enforcement::Always);
-    visit_by_tls(&node);
-    visit_by_tls(&node);
-    log.assert_one_line(&["WARN", "outside a guard", "Config::guard"]);
-}
-
-fn a_wrong_pin_for_this_node_is_a_warning_at_the_start_and_at_a_reload(log: &mut Log) {
+fn a_wrong_pin_for_this_node_is_one_warning(log: &mut Log) {
     let (identity, id) = new_peer();
     let key = MlDsaKey::generate().unwrap();
     let own = key.fingerprint();
@@ -140,7 +95,8 @@ fn a_wrong_pin_for_this_node_is_a_warning_at_the_start_and_at_a_reload(log: &mut
     let rules: KnownPeers = format!("{id} {own}").parse().unwrap();
     let keyless = Config::new(&identity)
         .unwrap()
-        .with_known_peers(rules.clone());
+        .with_known_peers(rules.clone())
+        .assume_noise_only();
 
     let node = keyless.clone().with_ml_dsa_key(key);
     visit(&node, &new_peer().0);
@@ -153,7 +109,7 @@ fn a_wrong_pin_for_this_node_is_a_warning_at_the_start_and_at_a_reload(log: &mut
     rules.insert(PeerId::random(), Rule::Deny);
     log.assert_silent();
     rules.replace(rules.clone());
-    log.assert_one_line(&warning);
+    log.assert_silent();
 
     drop(node);
     visit(&keyless, &new_peer().0);
@@ -165,7 +121,9 @@ fn strangers_do_not_hide_a_revoked_peer(log: &mut Log) {
     let (persistent, persistent_id) = new_peer();
     let (revoked, revoked_id) = new_peer();
     let rules = format!("{persistent_id} deny\n{revoked_id} deny\n* deny");
-    let node = new_config().with_known_peers(rules.parse().unwrap());
+    let node = new_config()
+        .with_known_peers(rules.parse().unwrap())
+        .assume_noise_only();
     for _ in 0..5 {
         visit(&node, &new_peer().0);
         visit(&node, &persistent);
@@ -183,6 +141,7 @@ fn what_would_be_refused_is_a_warning(log: &mut Log) {
     let pin = MlDsaKey::generate().unwrap().fingerprint();
     let node = new_config()
         .with_known_peers(format!("{id} {pin}").parse().unwrap())
+        .assume_noise_only()
         .with_enforcement(Enforcement::Report);
     visit(&node, &peer);
     log.assert_one_line(&["WARN", "peer would be refused", "no ML-DSA key", "remedy"]);

@@ -16,12 +16,12 @@ use libp2p::{
     identity::Keypair,
     noise, tls,
 };
-use libp2p_noise_hfs::{Config, DowngradeCheck, Enforcement, KnownPeers, MlDsaKey, Policy, Rule};
+use libp2p_noise_hfs::{Config, DowngradeCheck, KnownPeers, MlDsaKey, Policy, Rule};
 
 use super::pipe::{Socket, poll_once};
 
 pub const HYBRID: &str = "hybrid";
-pub const ENFORCED: &str = "hybrid, rules always enforced";
+pub const ENFORCED: &str = "hybrid, with a rule";
 pub const RECONNECT: &str = "hybrid, met before";
 pub const CO_SIGNED: &str = "hybrid, co-signed";
 pub const CLASSICAL: &str = "classical";
@@ -58,7 +58,7 @@ pub fn our_config(name: &str, identity: &Keypair) -> Config {
         HYBRID | RECONNECT | CO_SIGNED => config,
         ENFORCED => config
             .with_known_peers("* hybrid".parse().unwrap())
-            .with_enforcement(Enforcement::Always),
+            .assume_noise_only(),
         CLASSICAL => config
             .with_policy(Policy::ClassicalOnly)
             .with_downgrade_check(DowngradeCheck::Off),
@@ -97,7 +97,9 @@ impl Arm {
                 });
                 Self::of(move || {
                     members.each_ref().map(|(id, key)| {
-                        let config = our_config(name, id).with_known_peers(peers.clone());
+                        let config = our_config(name, id)
+                            .with_known_peers(peers.clone())
+                            .assume_noise_only();
                         config.with_ml_dsa_key(key.clone())
                     })
                 })

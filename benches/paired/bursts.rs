@@ -24,10 +24,10 @@ use crate::{
     common::arm::{HYBRID, STOCK},
     interleave::{CONTROL, Effort, Samples, Times},
     node::alone,
-    stacks::{SetUp, Stack, stack, swarm},
+    stacks::{SetUp, Stack, stack, swarm, with_rules},
 };
 
-const UPGRADE_IN_GUARD: &str = "the upgrade in a guard";
+const UPGRADE_IN_STACK: &str = "the upgrade in a stack";
 const RULE_FOR_EACH: &str = "hybrid, inserting a rule each";
 
 pub fn measure(effort: Effort) -> [Times; 3] {
@@ -35,7 +35,7 @@ pub fn measure(effort: Effort) -> [Times; 3] {
         eprintln!("timing {title}");
         Samples::take(names, effort, 1, |arm| run(names[arm])).times(title, ("s", 1.0))
     };
-    let names = [HYBRID, CONTROL, UPGRADE_IN_GUARD, STOCK, RULE_FOR_EACH];
+    let names = [HYBRID, CONTROL, UPGRADE_IN_STACK, STOCK, RULE_FOR_EACH];
     let dials = |are_named| move |name: &str| alone(dial_all(name, effort.scale(4000), are_named));
     let inbound = |name: &str| alone(accept_all(name, effort.scale(10_000)));
     [
@@ -48,17 +48,20 @@ pub fn measure(effort: Effort) -> [Times; 3] {
 fn set_up(name: &str) -> SetUp {
     match name {
         STOCK => SetUp::Stock,
-        UPGRADE_IN_GUARD => SetUp::UpgradeInGuard,
+        UPGRADE_IN_STACK => SetUp::Upgrade,
         _ => SetUp::Transport,
     }
 }
 
 fn new_swarm(name: &str, rules: KnownPeers) -> Swarm<Toggle<Behaviour>> {
     let identity = Keypair::generate_ed25519();
-    let config = Config::new(&identity).unwrap().with_known_peers(rules);
-    let stack = stack(set_up(name), &identity, &config, MemoryTransport::default());
-    let behaviour = (name != STOCK).then(|| config.behaviour());
-    swarm(stack, behaviour.into(), &identity)
+    if name == STOCK {
+        let config = Config::new(&identity).unwrap();
+        let stock = stack(SetUp::Stock, &identity, &config, MemoryTransport::default());
+        return swarm(stock, None.into(), &identity);
+    }
+    let (transport, behaviour) = with_rules(set_up(name), &identity, rules);
+    swarm(transport, Some(behaviour).into(), &identity)
 }
 
 /// A peer without a swarm. Its handshake waits for `go`.

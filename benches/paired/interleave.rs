@@ -10,10 +10,6 @@ use crate::common::arm::{HYBRID, STOCK};
 
 /// The arm `HYBRID` a second time.
 pub const CONTROL: &str = "hybrid (control)";
-/// The arm `HYBRID` in a stack that is built by hand, as the guard needs it.
-pub const BY_HAND: &str = "hybrid, built by hand";
-/// That stack inside `Config::guard`.
-pub const GUARDED: &str = "hybrid, in a guard";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Effort {
@@ -101,13 +97,8 @@ impl Samples {
             title: title.into(),
             unit: unit.into(),
             arms: self.names.iter().zip(self.medians()).map(time).collect(),
-            guard: self.cost_of_guard(),
             control: self.ratio(CONTROL, HYBRID),
         }
-    }
-
-    fn cost_of_guard(&self) -> Option<Ratio> {
-        (self.names.contains(&GUARDED)).then(|| self.ratio(GUARDED, BY_HAND))
     }
 
     /// The time of `a` over the time of `b`.
@@ -140,7 +131,6 @@ impl Samples {
             unit: unit.into(),
             arms: self.names.iter().map(speed).collect(),
             share_of_ceiling: None,
-            guard: self.cost_of_guard(),
             control: self.ratio(CONTROL, HYBRID),
         }
     }
@@ -155,8 +145,6 @@ pub struct Comparison {
     pub control: Ratio,
     /// The speed of hybrid over that of its cipher alone.
     pub share_of_ceiling: Option<Ratio>,
-    /// The time in a guard over that without.
-    pub guard: Option<Ratio>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -171,7 +159,6 @@ pub struct Times {
     pub title: String,
     pub unit: String,
     pub arms: Vec<Time>,
-    pub guard: Option<Ratio>,
     pub control: Ratio,
 }
 

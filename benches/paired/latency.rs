@@ -115,7 +115,7 @@ async fn run(name: &'static str) -> Duration {
     let peers = KnownPeers::new();
     let mut dialer = match name {
         HYBRID | CONTROL | STOCK | TLS => swarm(name),
-        _ => transport_swarm(|config| config.with_known_peers(peers.clone())),
+        _ => transport_swarm(|config| config.with_known_peers(peers.clone()).assume_noise_only()),
     };
     match name {
         HAS_RULE => peers.set_default(Rule::Hybrid).unwrap(),

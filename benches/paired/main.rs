@@ -8,6 +8,7 @@ mod chart;
 #[path = "../common/mod.rs"]
 mod common;
 mod flood;
+mod guard;
 mod handshake;
 mod interleave;
 mod latency;
@@ -67,6 +68,9 @@ struct Args {
     /// Measure bursts of thousands of connections instead
     #[arg(long, conflicts_with_all = ["json", "svg", "from"])]
     bursts: bool,
+    /// Measure what a stack's guard costs on TCP and QUIC instead
+    #[arg(long, conflicts_with_all = ["json", "svg", "from"])]
+    guard: bool,
     /// Be the listener whose memory is measured
     #[arg(long, hide = true)]
     listen_for: Option<usize>,
@@ -149,7 +153,10 @@ fn run(args: Args) -> Result<()> {
         bursts::measure(effort).iter().for_each(table::print_times);
         revocation::measure_and_print(effort);
     }
-    if args.network || args.bursts {
+    if args.guard || is_smoke_test {
+        guard::measure_and_print(effort);
+    }
+    if args.network || args.bursts || args.guard {
         return Ok(());
     }
     let results = match &args.from {

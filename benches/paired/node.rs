@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use futures::{AsyncReadExt, AsyncWriteExt, StreamExt};
 use libp2p::{
-    Multiaddr, PeerId, Stream, StreamProtocol, SwarmBuilder, Transport, core::upgrade::Version,
-    identity::Keypair, noise, swarm::SwarmEvent, tcp, tls, yamux,
+    Multiaddr, PeerId, Stream, StreamProtocol, SwarmBuilder, identity::Keypair, noise,
+    swarm::SwarmEvent, tcp, tls, yamux,
 };
 use libp2p_noise_hfs::Config;
 use libp2p_stream::Behaviour;
@@ -13,13 +13,14 @@ use tokio::{runtime::Builder, time::timeout};
 
 use crate::{
     common::arm::{STOCK, TLS, our_config},
-    interleave::{BY_HAND, GUARDED, arm_of},
+    interleave::arm_of,
+    stacks::{self, Stack},
 };
 
 pub type Swarm = libp2p::Swarm<Behaviour>;
 
 const PATIENCE: Duration = Duration::from_secs(300);
-const PROTOCOL: StreamProtocol = StreamProtocol::new("/bench");
+pub const PROTOCOL: StreamProtocol = StreamProtocol::new("/bench");
 
 macro_rules! finish {
     ($builder:expr) => {
@@ -37,20 +38,9 @@ pub fn swarm(name: &'static str) -> Swarm {
     let builder = SwarmBuilder::with_new_identity().with_tokio();
     let tcp = tcp::Config::default();
     let ours = |id: &Keypair| Ok::<_, libp2p_noise_hfs::Error>(our_config(arm_of(name), id));
-    let by_hand = |config| {
-        let upgrade = tcp::tokio::Transport::default().upgrade(Version::V1Lazy);
-        upgrade
-            .authenticate(config)
-            .multiplex(yamux::Config::default())
-    };
     match name {
         STOCK => finish!(builder.with_tcp(tcp, noise::Config::new, yamux::Config::default)),
         TLS => finish!(builder.with_tcp(tcp, tls::Config::new, yamux::Config::default)),
-        BY_HAND => finish!(builder.with_other_transport(|id| by_hand(Config::new(id).unwrap()))),
-        GUARDED => finish!(builder.with_other_transport(|id| {
-            let config = Config::new(id).unwrap();
-            config.guard(by_hand(config.clone()))
-        })),
         _ => finish!(builder.with_tcp(tcp, ours, yamux::Config::default)),
     }
 }
@@ -67,10 +57,16 @@ pub fn transport_swarm(configure: impl FnOnce(Config) -> Config) -> Swarm {
     )
 }
 
+pub fn swarm_on(transport: Stack, identity: &Keypair) -> Swarm {
+    stacks::swarm(transport, Behaviour::new(), identity)
+}
+
 pub async fn listen(swarm: &mut Swarm) -> Multiaddr {
-    swarm
-        .listen_on("/ip4/127.0.0.1/tcp/0".parse().unwrap())
-        .unwrap();
+    listen_on(swarm, "/ip4/127.0.0.1/tcp/0").await
+}
+
+pub async fn listen_on(swarm: &mut Swarm, address: &str) -> Multiaddr {
+    swarm.listen_on(address.parse().unwrap()).unwrap();
     let Some(SwarmEvent::NewListenAddr { address, .. }) = swarm.next().await else {
         panic!("cannot listen on loopback");
     };

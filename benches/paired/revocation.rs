@@ -15,13 +15,13 @@ use libp2p::{
     identity::Keypair,
     swarm::SwarmEvent,
 };
-use libp2p_noise_hfs::{Behaviour, Config, Enforcement, KnownPeers, Rule};
+use libp2p_noise_hfs::{Behaviour, Config, KnownPeers, Rule};
 
 use crate::{
     bursts::keep,
     interleave::{Effort, percentile},
     node::alone,
-    stacks::{SetUp, stack, swarm},
+    stacks::{SetUp, stack, swarm, with_rules},
 };
 
 const REVOCATIONS: usize = 50;
@@ -29,32 +29,20 @@ const REVOCATIONS: usize = 50;
 pub fn measure_and_print(effort: Effort) {
     let title = "Revoking 1 peer of 10,000, in ms";
     println!("\n{title:<40}{:>9}{:>9}", "median", "worst");
-    for enforcement in [Enforcement::Always, Enforcement::OnConnect] {
-        let [inserts, reloads] = alone(revoke_some(enforcement, effort));
-        for (way, times) in [("insert", inserts), ("a reload", reloads)] {
-            let millis: Vec<f64> = times.iter().map(|time| time.as_secs_f64() * 1e3).collect();
-            let worst = millis.iter().copied().fold(0.0, f64::max);
-            let name = format!("{enforcement}, by {way}");
-            println!("  {name:<38}{:>9.2}{worst:>9.2}", percentile(&millis, 50));
-        }
+    let [inserts, reloads] = alone(revoke_some(effort));
+    for (name, times) in [("by insert", inserts), ("by a reload", reloads)] {
+        let millis: Vec<f64> = times.iter().map(|time| time.as_secs_f64() * 1e3).collect();
+        let worst = millis.iter().copied().fold(0.0, f64::max);
+        println!("  {name:<38}{:>9.2}{worst:>9.2}", percentile(&millis, 50));
     }
 }
 
 /// The times of revoking by `insert`, and by `replace` with a rule for every peer.
-async fn revoke_some(enforcement: Enforcement, effort: Effort) -> [Vec<Duration>; 2] {
+async fn revoke_some(effort: Effort) -> [Vec<Duration>; 2] {
     let identity = Keypair::generate_ed25519();
     let rules = KnownPeers::new();
-    let config = Config::new(&identity)
-        .unwrap()
-        .with_known_peers(rules.clone())
-        .with_enforcement(enforcement);
-    let transport = stack(
-        SetUp::Transport,
-        &identity,
-        &config,
-        MemoryTransport::default(),
-    );
-    let mut swarm = swarm(transport, config.behaviour(), &identity);
+    let (transport, behaviour) = with_rules(SetUp::Transport, &identity, rules.clone());
+    let mut swarm = swarm(transport, behaviour, &identity);
     let revocations = effort.scale(REVOCATIONS);
     let mut peers = connect(&mut swarm, effort.scale(10_000) + 2 * revocations).await;
     for &peer in &peers {

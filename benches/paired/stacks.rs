@@ -5,13 +5,17 @@ use std::time::Duration;
 use futures::{AsyncRead, AsyncWrite};
 use libp2p::{
     PeerId, Swarm, Transport,
-    core::{muxing::StreamMuxerBox, transport::Boxed, upgrade::Version},
+    core::{
+        muxing::StreamMuxerBox,
+        transport::{Boxed, MemoryTransport},
+        upgrade::Version,
+    },
     identity::Keypair,
     noise,
     swarm::{self, NetworkBehaviour},
     yamux,
 };
-use libp2p_noise_hfs::Config;
+use libp2p_noise_hfs::{Behaviour, Config, KnownPeers};
 
 pub type Stack = Boxed<(PeerId, StreamMuxerBox)>;
 
@@ -19,7 +23,7 @@ pub type Stack = Boxed<(PeerId, StreamMuxerBox)>;
 pub enum SetUp {
     Stock,
     Transport,
-    UpgradeInGuard,
+    Upgrade,
 }
 
 pub fn stack<T>(set_up: SetUp, identity: &Keypair, config: &Config, inner: T) -> Stack
@@ -34,11 +38,22 @@ where
             .multiplex(muxer)
             .boxed(),
         SetUp::Transport => config.transport(inner, muxer),
-        SetUp::UpgradeInGuard => {
-            let upgrade = inner.upgrade(Version::V1Lazy).authenticate(config.clone());
-            config.guard(upgrade.multiplex(muxer))
-        }
+        SetUp::Upgrade => (inner.upgrade(Version::V1Lazy))
+            .authenticate(config.clone())
+            .multiplex(muxer)
+            .boxed(),
     }
+}
+
+/// A node on the memory transport, in a stack with these rules.
+pub fn with_rules(set_up: SetUp, identity: &Keypair, rules: KnownPeers) -> (Stack, Behaviour) {
+    let config = Config::new(identity).unwrap().with_known_peers(rules);
+    let memory = |config| Ok(stack(set_up, identity, &config, MemoryTransport::default()));
+    let builder = config.bare_stack().with_other_transport(memory);
+    builder
+        .with_timeout(Duration::from_secs(300))
+        .build()
+        .unwrap()
 }
 
 pub fn swarm<B: NetworkBehaviour>(stack: Stack, behaviour: B, identity: &Keypair) -> Swarm<B> {

@@ -7,11 +7,11 @@ use libp2p::Stream;
 
 use crate::{
     common::arm::{CLASSICAL, HYBRID, STOCK, TLS},
-    interleave::{BY_HAND, CONTROL, Comparison, Effort, GUARDED, Samples, Times},
+    interleave::{CONTROL, Comparison, Effort, Samples, Times},
     node::{Swarm, alone, answer, ask, established, listen, open_stream, serve, swarm},
 };
 
-const NAMES: [&str; 7] = [HYBRID, CONTROL, BY_HAND, GUARDED, CLASSICAL, STOCK, TLS];
+const NAMES: [&str; 5] = [HYBRID, CONTROL, CLASSICAL, STOCK, TLS];
 const CHUNK: usize = 64 * 1024;
 
 /// Two new swarms, so that TLS cannot resume, and the time from the dial until both are connected.
@@ -34,8 +34,7 @@ async fn stream(name: &'static str) -> [Stream; 2] {
     [opened, accepted.unwrap().1]
 }
 
-async fn send_bulk(name: &'static str, chunks: usize) -> Duration {
-    let [mut sending, mut receiving] = stream(name).await;
+pub async fn send_bulk([mut sending, mut receiving]: [Stream; 2], chunks: usize) -> Duration {
     let message = vec![1; CHUNK];
     let mut buffer = vec![0; CHUNK];
 
@@ -69,7 +68,7 @@ pub fn bulk(effort: Effort) -> Comparison {
     eprintln!("timing bulk transfer");
     let chunks = effort.scale(128);
     let samples = Samples::take(&NAMES, effort, 16, |arm| {
-        alone(send_bulk(NAMES[arm], chunks))
+        alone(async { send_bulk(stream(NAMES[arm]).await, chunks).await })
     });
     samples.speeds(
         "Bulk transfer through swarms".into(),

@@ -91,7 +91,6 @@ fn print_comparison(comparison: &Comparison) {
         );
     }
     println!("  {:<30}{:>24}", "control / hybrid", comparison.control);
-    print_guard(comparison.guard);
     if let Some(share) = comparison.share_of_ceiling {
         println!("  {:<30}{share:>24}", "hybrid / ceiling");
     }
@@ -136,13 +135,6 @@ pub fn print_times(times: &Times) {
         );
     }
     println!("  {:<30}{:>24}", "control / hybrid", times.control);
-    print_guard(times.guard);
-}
-
-fn print_guard(ratio: Option<Ratio>) {
-    if let Some(ratio) = ratio {
-        println!("  {:<30}{ratio:>24}", "time in a guard / without");
-    }
 }
 
 fn print_memory(memory: &[Resident]) {

@@ -5,7 +5,7 @@ use std::{error::Error, process::ExitCode, time::Duration};
 use clap::{CommandFactory, FromArgMatches, Parser};
 use futures::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, io::BufReader};
 use libp2p::identity::Keypair;
-use libp2p_noise_hfs::{Config, Protocol};
+use libp2p_noise_hfs::{Config, Policy, Protocol};
 
 pub type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -58,7 +58,7 @@ async fn run(
     let identity = Keypair::generate_ed25519();
     println!("LOCAL {}", identity.public().to_peer_id());
 
-    let config = Config::hybrid_only(&identity)?;
+    let config = Config::new(&identity)?.with_policy(Policy::RequireHybrid);
     let deadline = Duration::from_secs(args.deadline);
     match tokio::time::timeout(deadline, end(config, &args.host, port)).await {
         Ok(result) => result,

@@ -10,7 +10,7 @@ use std::{
 
 use futures::{AsyncRead, AsyncReadExt, AsyncWriteExt, executor::block_on, future::try_join};
 use identity_0_57::{Keypair, PeerId};
-use libp2p_noise_hfs::{Enforcement, Error, KnownPeers, Output, Refusal};
+use libp2p_noise_hfs::{Error, KnownPeers, Output, Refusal};
 use tokio::io::{DuplexStream, duplex};
 use tokio_util::compat::{Compat, TokioAsyncReadCompatExt};
 
@@ -108,13 +108,13 @@ impl WaitingRead {
 }
 
 #[test]
-fn under_always_a_change_of_the_rules_ends_the_connections_that_it_forbids() {
+fn by_default_a_change_of_the_rules_ends_the_connections_that_it_forbids() {
     let rules = KnownPeers::new();
     let shared_rules = rules.clone();
     noise_0_57::configure(move |config| {
         config
             .with_known_peers(shared_rules.clone())
-            .with_enforcement(Enforcement::Always)
+            .assume_noise_only()
     })
     .unwrap();
 

@@ -2,31 +2,31 @@
 //!
 //! The handshake, the guard and the behaviour all ask [`Admission`], which also logs and counts
 //! what it decides. A connection that is let in holds a [`Ticket`]. When the rules change, the
-//! [`Registry`] reviews the tickets, and a connection whose ticket is void fails at its next poll.
+//! tickets in the [`Registry`] are reviewed, and a connection whose ticket is void fails.
 
 mod dial;
 mod enforcement;
+mod holder;
 mod registry;
 pub(crate) mod scope;
 mod ticket;
 
 use std::sync::Arc;
 
+use futures::channel::mpsc;
 use libp2p_identity::PeerId;
 
-#[cfg(feature = "_any-swarm")]
-pub(crate) use self::dial::HybridDemand;
 pub use self::enforcement::Enforcement;
 pub(crate) use self::{
-    dial::DialVerdict,
-    ticket::{Issuer, Task, Ticket, Waiter},
+    dial::{DialVerdict, HybridDemand},
+    holder::{Holder, Task},
+    ticket::Ticket,
 };
 use self::{registry::Registry, scope::Address};
 use crate::{
     error::{Error, Refusal},
-    key::Fingerprint,
     observe::{Action, Observers},
-    peers::{KnownPeers, Rule},
+    peers::{Change, KnownPeers, LogLine, Rule, Subscriber},
     security::{SecuredBy, Security},
 };
 
@@ -34,7 +34,16 @@ pub(crate) struct Admission {
     rules: KnownPeers,
     enforcement: Enforcement,
     observers: Observers,
-    registry: Arc<Registry>,
+    stack: Option<InStack>,
+    registry: Registry,
+}
+
+/// What only the admission of a stack has.
+pub(crate) struct InStack {
+    /// The policy is `RequireHybrid`, which a stack holds on every transport.
+    pub(crate) requires_hybrid: bool,
+    /// Tells the behaviour of each ticket that becomes void, and why.
+    pub(crate) void_tickets: mpsc::UnboundedSender<(Arc<Ticket>, Violation)>,
 }
 
 enum Verdict {
@@ -46,14 +55,15 @@ enum Verdict {
     Refuse(Violation),
 }
 
-struct Violation {
+#[derive(Clone)]
+pub(crate) struct Violation {
     peer: PeerId,
     rule: Rule,
     reason: Refusal,
 }
 
 impl Violation {
-    fn error(&self) -> Error {
+    pub(crate) fn error(&self) -> Error {
         self.rule.refuse(self.peer, self.reason)
     }
 }
@@ -63,31 +73,35 @@ impl Admission {
         rules: KnownPeers,
         enforcement: Enforcement,
         observers: Observers,
-        local_peer: PeerId,
-        local_key: Option<Fingerprint>,
-    ) -> Self {
-        let registry = Registry::of_node(&rules, local_peer, enforcement);
-        registry.set_local_key(&rules, local_key);
-        Self {
+        stack: Option<InStack>,
+    ) -> Arc<Self> {
+        let admission = Arc::new(Self {
             rules,
             enforcement,
             observers,
-            registry,
-        }
+            stack,
+            registry: Registry::default(),
+        });
+        let subscriber = Arc::downgrade(&admission);
+        admission.rules.subscribers().add(subscriber);
+        admission
     }
 
-    /// The one place where a rule and the enforcement become a verdict.
+    /// The one place where a rule, the policy and the enforcement become a verdict.
     fn verdict(&self, peer: PeerId, secured_by: SecuredBy) -> Verdict {
         let rule = self.rules.rule(&peer);
-        let Err(reason) = rule.check(secured_by) else {
-            let is_pinned = rule.pins(secured_by);
-            return Verdict::Admit { is_pinned };
-        };
-        let violation = Violation { peer, rule, reason };
-        match (self.enforcement, reason) {
-            (_, Refusal::Denied | Refusal::BadSignature) => Verdict::Refuse(violation),
-            (Enforcement::Report, _) => Verdict::Report(violation),
-            (Enforcement::OnConnect | Enforcement::Always, _) => Verdict::Refuse(violation),
+        let is_pinned = rule.pins(secured_by);
+        let requires_hybrid = self.stack.as_ref().is_some_and(|it| it.requires_hybrid);
+        let outcome = rule.check(secured_by);
+        let violation = |reason| Violation { peer, rule, reason };
+        match (outcome, self.enforcement) {
+            (Err(reason @ (Refusal::Denied | Refusal::BadSignature)), _)
+            | (Err(reason), Enforcement::Always) => Verdict::Refuse(violation(reason)),
+            _ if requires_hybrid && !secured_by.is_hybrid() => {
+                Verdict::Refuse(violation(Refusal::PolicyRequiresHybrid))
+            }
+            (Err(reason), Enforcement::Report) => Verdict::Report(violation(reason)),
+            (Ok(()), _) => Verdict::Admit { is_pinned },
         }
     }
 
@@ -100,28 +114,18 @@ impl Admission {
     ) -> Result<(), Error> {
         match self.verdict(peer, secured_by) {
             Verdict::Admit { .. } | Verdict::Report(_) => Ok(()),
-            Verdict::Refuse(violation) => {
-                self.record(Action::Refused, &violation, address);
-                Err(violation.error())
-            }
+            Verdict::Refuse(violation) => Err(self.refuse(&violation, address)),
         }
     }
 
-    /// As `check`, for the TLS of `beside`, whose stream has no place for a ticket.
-    pub(crate) fn check_beside(&self, peer: PeerId) -> Result<(), Error> {
-        let address = scope::address();
-        self.check(peer, SecuredBy::OtherProtocol, address.as_ref())?;
-        let is_inside_a_guard = address.is_some();
-        if is_inside_a_guard {
-            return Ok(());
-        }
-        if self.enforcement != Enforcement::OnConnect {
-            self.registry.warn_of_a_missing_guard();
-        }
-        if let Verdict::Report(violation) = self.verdict(peer, SecuredBy::OtherProtocol) {
-            self.record(Action::Reported, &violation, None);
-        }
-        Ok(())
+    /// Refuses a connection that no guard has seen, whatever its rule: nothing could close it later.
+    pub(crate) fn refuse_unguarded(&self, peer: PeerId, address: Option<&Address>) -> Error {
+        let violation = Violation {
+            peer,
+            rule: self.rules.rule(&peer),
+            reason: Refusal::UnknownSecurity,
+        };
+        self.refuse(&violation, address)
     }
 
     /// Returns `security`, marked as pinned if the peer's rule names its key now.
@@ -131,22 +135,23 @@ impl Admission {
         security
     }
 
-    /// Whether `ticket` follows these rules already. If not, its connection needs a second one.
-    pub(crate) fn covers(&self, ticket: &Ticket) -> bool {
-        Arc::ptr_eq(&self.registry, &ticket.admission().registry)
+    fn refuse(&self, violation: &Violation, address: Option<&Address>) -> Error {
+        self.record(Action::Refused, violation, address).write();
+        violation.error()
     }
 
-    /// For a behaviour: yields each ticket that is void, or that waits to be enforced.
-    #[cfg(feature = "_any-swarm")]
-    pub(crate) fn follow(&self) -> futures::channel::mpsc::UnboundedReceiver<Arc<Ticket>> {
-        self.registry.add_behaviour()
-    }
-
-    fn record(&self, action: Action, violation: &Violation, address: Option<&Address>) {
+    fn record(&self, action: Action, violation: &Violation, address: Option<&Address>) -> LogLine {
         let peer = violation.peer;
         let listed_peer = self.rules.has_own_rule(&peer).then_some(peer);
         let address = address.map(ToString::to_string);
         self.observers
-            .violation(action, &violation.error(), address, listed_peer);
+            .violation(action, violation.error(), address, listed_peer)
+    }
+}
+
+impl Subscriber for Admission {
+    fn enforce(&self, change: &Change) -> Vec<LogLine> {
+        let tickets = self.registry.touched_by(change);
+        tickets.iter().filter_map(Ticket::review).collect()
     }
 }

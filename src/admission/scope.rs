@@ -1,4 +1,4 @@
-//! Tells a guard which handshakes ran inside the future that it polls.
+//! Tells the guard which handshakes ran inside the future that it polls.
 //!
 //! A transport's future does its work inside `poll`, so a thread-local reaches every layer of it.
 //! A handshake on another task registers no ticket here, and so counts as no handshake.
@@ -72,7 +72,7 @@ impl Drop for Exit<'_> {
     }
 }
 
-/// Shows `ticket` to the innermost guard that is polling, if there is one.
+/// Shows `ticket` to the guard that is polling, if there is one.
 pub(crate) fn register(ticket: &Arc<Ticket>) {
     CURRENT.with_borrow_mut(|scope| {
         if let Some(scope) = scope {
@@ -81,7 +81,7 @@ pub(crate) fn register(ticket: &Arc<Ticket>) {
     });
 }
 
-/// The address that the innermost guard is connecting with. `None` outside a guard.
+/// The address that the guard is connecting with. `None` outside a guard.
 pub(crate) fn address() -> Option<Address> {
     CURRENT.with_borrow(|scope| Some(scope.as_ref()?.address.clone()))
 }
@@ -91,7 +91,7 @@ mod tests {
     use libp2p_identity::Keypair;
 
     use super::*;
-    use crate::{Config, Protocol, Security, admission::Issuer, security::SecuredBy};
+    use crate::{Config, Protocol, Security, security::SecuredBy};
 
     #[test]
     fn live_tickets_of_one_peer_count_only_if_they_agree() {
@@ -101,7 +101,7 @@ mod tests {
         let peer = PeerId::random();
         let handshake = |protocol| SecuredBy::Handshake(Security::new(protocol));
         let mut open = |peer, protocol| {
-            let ticket = admission.issue(peer, handshake(protocol), Issuer::Transport, None);
+            let ticket = admission.issue(peer, handshake(protocol), None);
             scope.enter(|| register(&ticket));
             ticket
         };

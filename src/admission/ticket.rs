@@ -2,18 +2,19 @@
 
 use std::{
     panic::RefUnwindSafe,
-    sync::{Arc, Mutex, MutexGuard, OnceLock},
+    sync::{Arc, Mutex, OnceLock},
     task::Waker,
 };
 
-use futures::task::AtomicWaker;
 use libp2p_identity::PeerId;
+use slab::Slab;
 
-use super::{Admission, Enforcement, Verdict, Violation, scope::Address};
+use super::{Admission, Verdict, Violation, scope::Address};
 use crate::{
     error::Error,
     lock::lock,
     observe::{Action, Counted},
+    peers::LogLine,
     security::SecuredBy,
 };
 
@@ -22,76 +23,25 @@ pub(crate) struct Ticket {
     pub(super) serial: u64,
     pub(crate) peer: PeerId,
     pub(crate) secured_by: SecuredBy,
-    pub(super) issuer: Issuer,
-    /// Known only to a guard or a behaviour.
+    /// Known only inside a stack.
     address: Option<Address>,
     /// Set once, when the ticket becomes void. Reading it is one atomic load.
     violation: OnceLock<Box<Violation>>,
-    /// One for each `Task`.
-    wakers: [AtomicWaker; 3],
-    state: Mutex<State>,
+    /// The tasks that wait on the connection or on one of its streams.
+    pub(super) wakers: Mutex<Slab<Waker>>,
+    /// `None` once the connection has ended.
+    gauges: Mutex<Option<Gauges>>,
 }
 
 /// `Output` holds a ticket, and is promised to be unwind safe. A panic leaves none half changed.
 impl RefUnwindSafe for Ticket {}
 
-/// Which part of the node asked for a ticket.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Issuer {
-    /// A handshake, or a guard for a connection that had no handshake of this crate.
-    Transport,
-    /// A guard, for a connection that already has a ticket under other rules.
-    SecondGuard,
-    /// The behaviour, for a connection that no guard with its rules has seen.
-    Behaviour,
-}
-
-/// Who may be waiting on a connection when its ticket becomes void.
-#[derive(Clone, Copy)]
-pub(crate) enum Task {
-    Reader,
-    Writer,
-    Muxer,
-}
-
-/// Has one task woken when a ticket becomes void.
-pub(crate) struct Waiter {
-    task: Task,
-    /// The waker that the ticket has. Giving it the same one again would slow every poll down.
-    registered: Option<Waker>,
-}
-
-impl Waiter {
-    pub(crate) fn new(task: Task) -> Self {
-        Self {
-            task,
-            registered: None,
-        }
-    }
-
-    /// As `Ticket::check`, and has `waker` woken if the ticket becomes void later.
-    #[inline]
-    pub(crate) fn wait(&mut self, ticket: &Ticket, waker: &Waker) -> Result<(), Box<Error>> {
-        let is_registered = self
-            .registered
-            .as_ref()
-            .is_some_and(|old| old.will_wake(waker));
-        if !is_registered {
-            ticket.wakers[self.task as usize].register(waker);
-            self.registered = Some(waker.clone());
-        }
-        ticket.check()
-    }
-}
-
 #[derive(Default)]
-struct State {
+struct Gauges {
     /// The connection's place in the gauge of open connections, and whether that is as pinned.
     open: Option<(Counted, bool)>,
     /// Its place in the gauge of connections that would be refused.
     reported: Option<Counted>,
-    /// The behaviour has been sent this ticket, and has not yet enforced it.
-    awaits_behaviour: bool,
 }
 
 impl Admission {
@@ -100,7 +50,6 @@ impl Admission {
         self: &Arc<Self>,
         peer: PeerId,
         secured_by: SecuredBy,
-        issuer: Issuer,
         address: Option<Address>,
     ) -> Arc<Ticket> {
         let ticket = Arc::new(Ticket {
@@ -108,25 +57,24 @@ impl Admission {
             serial: self.registry.next_serial(),
             peer,
             secured_by,
-            issuer,
             address,
             violation: OnceLock::new(),
-            wakers: Default::default(),
-            state: Mutex::default(),
+            wakers: Mutex::default(),
+            gauges: Mutex::new(Some(Gauges::default())),
         });
-        // The rules may have changed since `check`. `enforce` sees a change from before the
-        // insertion, and the registry's review sees any later one.
+        // The rules may have changed since `check`. This review sees a change from before the
+        // insertion, and any later change brings a review of its own.
         self.registry.insert(&ticket);
-        ticket.enforce();
+        ticket.review().into_iter().for_each(LogLine::write);
         ticket
+    }
+
+    pub(crate) fn has_issued(self: &Arc<Self>, ticket: &Ticket) -> bool {
+        Arc::ptr_eq(self, &ticket.admission)
     }
 }
 
 impl Ticket {
-    pub(super) fn admission(&self) -> &Admission {
-        &self.admission
-    }
-
     /// Fails if the ticket is void.
     #[inline]
     pub(crate) fn check(&self) -> Result<(), Box<Error>> {
@@ -136,88 +84,61 @@ impl Ticket {
         }
     }
 
-    /// For a task that will never wait again, since this uses its waker up.
-    pub(crate) fn wake(&self, task: Task) {
-        self.wakers[task as usize].wake();
+    /// Says that the connection has ended. A stream that outlives it may still have bytes to read,
+    /// so the ticket can still become void, but in silence.
+    pub(crate) fn retire(&self) {
+        lock(&self.gauges).take();
     }
 
-    /// Voids the ticket if the rules in force forbid its connection.
-    pub(crate) fn enforce(self: &Arc<Self>) {
-        let mut state = self.state();
-        state.awaits_behaviour = false;
-        if let Some(violation) = self.judge(&mut state) {
-            self.void(violation);
-        }
-    }
-
-    /// After a change of the rules. Under `OnConnect`, enforcing is left to the behaviour.
-    pub(super) fn review(self: &Arc<Self>) {
-        if self.admission.enforcement != Enforcement::OnConnect {
-            return self.enforce();
-        }
-        let mut state = self.state();
-        let Some(violation) = self.judge(&mut state) else {
-            return;
-        };
-        let registry = &self.admission.registry;
-        if !registry.has_behaviour() {
-            registry.warn_that_nothing_closes(&violation.error());
-        } else if !state.awaits_behaviour {
-            state.awaits_behaviour = true;
-            registry.send_to_behaviours(self);
-        }
-    }
-
-    /// Brings the gauges up to date. Returns the violation, if the ticket should become void.
-    fn judge(&self, state: &mut State) -> Option<Violation> {
-        if self.violation.get().is_some() {
-            return None;
-        }
+    /// Voids the ticket if the rules in force forbid its connection, and updates the gauges.
+    pub(super) fn review(self: &Arc<Self>) -> Option<LogLine> {
+        // Held throughout, so that of two reviews the later one has the last word.
+        let mut gauges = lock(&self.gauges);
         let verdict = self.admission.verdict(self.peer, self.secured_by);
-        self.count_as_open(state, matches!(verdict, Verdict::Admit { is_pinned: true }));
-        match verdict {
-            Verdict::Admit { .. } => state.reported = None,
-            Verdict::Report(_) if state.reported.is_some() => {}
-            Verdict::Report(violation) => {
-                state.reported = Some(self.admission.observers.count_reported());
-                self.record(Action::Reported, &violation);
-            }
-            Verdict::Refuse(violation) => return Some(violation),
+        let is_pinned = matches!(verdict, Verdict::Admit { is_pinned: true });
+        let record = |action, violation| {
+            let address = self.address.as_ref();
+            self.admission.record(action, violation, address)
+        };
+        if let Verdict::Refuse(violation) = verdict {
+            // The gauges go with the first verdict, so a connection is logged as closed once.
+            let line = gauges.take().map(|_| record(Action::Closed, &violation));
+            drop(gauges);
+            self.void(violation);
+            return line;
         }
-        None
-    }
 
-    fn count_as_open(&self, state: &mut State, is_pinned: bool) {
-        let is_up_to_date = matches!(state.open, Some((_, was_pinned)) if was_pinned == is_pinned);
-        if self.issuer == Issuer::Transport && !is_up_to_date {
-            let observers = &self.admission.observers;
-            state.open = Some((observers.count_open(self.secured_by, is_pinned), is_pinned));
+        let gauges = gauges.as_mut()?;
+        let observers = &self.admission.observers;
+        if !matches!(gauges.open, Some((_, was_pinned)) if was_pinned == is_pinned) {
+            gauges.open = Some((observers.count_open(self.secured_by, is_pinned), is_pinned));
         }
+        let Verdict::Report(violation) = &verdict else {
+            gauges.reported = None;
+            return None;
+        };
+        let was_reported = gauges
+            .reported
+            .replace(observers.count_reported())
+            .is_some();
+        (!was_reported).then(|| record(Action::Reported, violation))
     }
 
     fn void(self: &Arc<Self>, violation: Violation) {
-        self.record(Action::Closed, &violation);
-        // First, so that a behaviour has the ticket by the time that it hears of the closing.
-        self.admission.registry.send_to_behaviours(self);
-        self.violation.get_or_init(|| Box::new(violation));
-        for waker in &self.wakers {
-            waker.wake();
-        }
-    }
-
-    fn record(&self, action: Action, violation: &Violation) {
-        // Without a guard, a connection has one ticket from its handshake and one from the
-        // behaviour. Only the second is logged, since it has the address.
-        let registry = &self.admission.registry;
-        if self.address.is_none() && registry.has_ticket_from_behaviour(self.peer) {
-            return;
-        }
-        self.admission
-            .record(action, violation, self.address.as_ref());
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        lock(&self.state)
+        // The behaviour is told first, so that it knows the cause when it hears of the closing.
+        self.violation.get_or_init(|| {
+            if let Some(stack) = &self.admission.stack {
+                let notice = (self.clone(), violation.clone());
+                stack.void_tickets.unbounded_send(notice).ok();
+            }
+            Box::new(violation)
+        });
+        // A task that is woken may drop its stream, which takes this lock.
+        let wakers: Vec<Waker> = lock(&self.wakers)
+            .iter()
+            .map(|(_, it)| it.clone())
+            .collect();
+        wakers.into_iter().for_each(Waker::wake);
     }
 }
 

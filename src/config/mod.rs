@@ -2,14 +2,18 @@
 
 mod policy;
 mod settings;
+mod state;
 
-use std::{collections::HashSet, fmt, sync::Arc};
+use std::{collections::HashSet, fmt, marker::PhantomData, sync::Arc};
 
 use libp2p_core::multihash::Multihash;
 use libp2p_identity::Keypair;
 
-pub use self::policy::Policy;
-pub(crate) use self::settings::Settings;
+pub use self::{
+    policy::Policy,
+    state::{WithRules, WithoutRules},
+};
+pub(crate) use self::{settings::Settings, state::IsUpgrade};
 #[cfg(feature = "ml-dsa")]
 use crate::key::MlDsaKey;
 use crate::{
@@ -22,12 +26,13 @@ use crate::{
         protocol_list::{DowngradeCheck, MAX_PROTOCOL_IDS},
     },
     peers::KnownPeers,
-    protocol::{CLASSICAL_ID, HYBRID_ID, Protocol},
+    protocol::{CLASSICAL_ID, HYBRID_ID},
 };
 
 /// The security upgrade: give it to libp2p wherever `libp2p::noise::Config` goes.
 ///
 /// A `Config` makes one X25519 static key and signs it once. Clones are cheap and share that key.
+/// With [rules](Config::with_known_peers) it becomes a `Config<WithRules>`, which builds a stack.
 ///
 /// ```
 /// use libp2p::{SwarmBuilder, ping, tcp, yamux};
@@ -51,9 +56,10 @@ use crate::{
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone)]
-pub struct Config {
+pub struct Config<S = WithoutRules> {
     // libp2p clones the upgrade several times for each connection.
     pub(crate) settings: Arc<Settings>,
+    state: PhantomData<S>,
 }
 
 impl Config {
@@ -63,31 +69,57 @@ impl Config {
     ///
     /// [`Error::Local`], if the system gives no random bytes or `identity` cannot sign.
     pub fn new(identity: &Keypair) -> Result<Self, Error> {
-        let config = Self::from_entropy(identity, &mut SystemEntropy);
-        #[cfg(all(feature = "stack", not(target_arch = "wasm32")))]
-        let config = config.map(|config| {
-            config.edit(|settings| settings.keypair = Some(Arc::new(identity.clone())))
-        });
-        config
-    }
-
-    /// Offers the hybrid protocol alone: [`Policy::RequireHybrid`].
-    ///
-    /// # Errors
-    ///
-    /// As [`Config::new`].
-    pub fn hybrid_only(identity: &Keypair) -> Result<Self, Error> {
-        Ok(Self::new(identity)?.with_policy(Policy::RequireHybrid))
+        Self::from_entropy(identity, &mut SystemEntropy)
     }
 
     pub(crate) fn from_entropy(
         identity: impl Into<Signer>,
         entropy: &mut impl Entropy,
     ) -> Result<Self, Error> {
-        let settings = Arc::new(Settings::new(identity, entropy)?);
-        Ok(Self { settings })
+        Ok(Self::from_settings(Arc::new(Settings::new(
+            identity, entropy,
+        )?)))
     }
 
+    /// Holds each peer to its rule, and closes an open connection as soon as a change of the rules
+    /// forbids it.
+    ///
+    /// The result is no upgrade, since a peer could get round an upgrade's rules by QUIC or TLS. Go
+    /// on with `stack` or `bare_stack`, which hold them on every transport.
+    ///
+    /// # Panics
+    ///
+    /// If this `Config` has rules already, as after [`assume_noise_only`](Config::assume_noise_only).
+    /// To follow several files, give them all to `KnownPeers::watch`.
+    #[must_use]
+    #[track_caller]
+    pub fn with_known_peers(self, peers: KnownPeers) -> Config<WithRules> {
+        assert!(
+            !self.settings.has_rules,
+            "this Config has rules already, which a second with_known_peers would drop: give all \
+             files to one KnownPeers::watch"
+        );
+        let config = self.edit_admission(|settings| {
+            settings.known_peers = peers;
+            settings.has_rules = true;
+        });
+        Config::from_settings(config.show_rules_in_metrics().warn_of_a_lockout().settings)
+    }
+}
+
+impl Config<WithRules> {
+    /// Makes an upgrade that has the rules, for a node that cannot have a stack.
+    ///
+    /// **You vouch that this upgrade secures every connection of the node:** that it has no QUIC,
+    /// no TLS and no other Noise. Nothing checks this, and over any of those a peer gets in
+    /// whatever its rule says.
+    #[must_use]
+    pub fn assume_noise_only(self) -> Config {
+        Config::from_settings(self.edit(|settings| settings.is_noise_only = true).settings)
+    }
+}
+
+impl<S> Config<S> {
     /// Sets which protocols are offered, and in what order.
     #[must_use]
     pub fn with_policy(self, policy: Policy) -> Self {
@@ -190,37 +222,14 @@ impl Config {
     #[cfg(feature = "metrics")]
     #[must_use]
     pub fn with_metrics(self, metrics: crate::observe::Metrics) -> Self {
-        self.edit(|settings| settings.observers.add_metrics(metrics))
+        self.edit_admission(|settings| settings.observers.add_metrics(metrics))
             .show_rules_in_metrics()
     }
 
-    /// Holds each peer to its rule, as soon as its identity is verified. A dialer refuses before
-    /// it shows its own.
-    ///
-    /// This covers the handshakes of this crate only. To keep a peer from getting round its rule
-    /// by QUIC or TLS, build the node with `Config::stack`, or wrap its transport in
-    /// [`Config::guard`]. To close connections when a rule changes, see [`Enforcement`].
-    ///
-    /// A second call replaces the rules of the first, and logs a warning.
-    #[must_use]
-    pub fn with_known_peers(self, peers: KnownPeers) -> Self {
-        if self.settings.has_known_peers && !self.settings.known_peers.is_same_handle(&peers) {
-            tracing::warn!(
-                remedy = "to combine several files, give them all to KnownPeers::watch",
-                "with_known_peers was called twice, and the first rules are dropped"
-            );
-        }
-        let config = self.edit(|settings| {
-            settings.known_peers = peers;
-            settings.has_known_peers = true;
-        });
-        config.show_rules_in_metrics().warn_of_a_lockout()
-    }
-
-    /// Sets how strictly the rules are held. The default is [`Enforcement::OnConnect`].
+    /// Sets how strictly the rules are held. The default is [`Enforcement::Always`].
     #[must_use]
     pub fn with_enforcement(self, enforcement: Enforcement) -> Self {
-        self.edit(|settings| settings.enforcement = enforcement)
+        self.edit_admission(|settings| settings.enforcement = enforcement)
     }
 
     /// Co-signs each hybrid handshake with `key`, which adds about 5.3 kB to it. A peer that has
@@ -234,16 +243,11 @@ impl Config {
         self.edit(|settings| settings.ml_dsa_key = Some(key))
     }
 
-    /// Makes one upgrade of the hybrid ids and one of `/noise`, so that TLS can stand between
-    /// them. A peer that lacks hybrid but has post-quantum TLS then gets TLS. Both halves still
-    /// sign and check the whole list, so a forced `/noise` is refused.
-    ///
-    /// Prefer [`Config::beside`], which does this in one step and holds the rules on TLS too. If
-    /// you use the halves, put them in the order of the [`Policy`]: by default, hybrid first.
-    #[must_use]
-    pub fn split(self) -> (Self, Self) {
-        let half = |protocol| self.clone().edit(|settings| settings.half = Some(protocol));
-        (half(Protocol::Hybrid), half(Protocol::Classical))
+    pub(crate) fn from_settings(settings: Arc<Settings>) -> Self {
+        Self {
+            settings,
+            state: PhantomData,
+        }
     }
 
     pub(crate) fn settings(&self) -> &Arc<Settings> {
@@ -252,7 +256,7 @@ impl Config {
 
     fn show_rules_in_metrics(self) -> Self {
         #[cfg(feature = "metrics")]
-        if self.settings.has_known_peers {
+        if self.settings.has_rules {
             self.settings
                 .observers
                 .show_rules(&self.settings.known_peers);
@@ -269,15 +273,21 @@ impl Config {
     }
 
     fn edit(mut self, change: impl FnOnce(&mut Settings)) -> Self {
-        let settings = Arc::make_mut(&mut self.settings);
-        settings.admission.take();
-        change(settings);
+        change(Arc::make_mut(&mut self.settings));
         self
+    }
+
+    /// For a setting that the `Admission` is made from.
+    fn edit_admission(self, change: impl FnOnce(&mut Settings)) -> Self {
+        self.edit(|settings| {
+            settings.admission.take();
+            change(settings);
+        })
     }
 }
 
 /// Leaves out the keys, and the prologue, which some networks keep secret.
-impl fmt::Debug for Config {
+impl<S> fmt::Debug for Config<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Config")
             .field("peer_id", &self.settings.identity.peer_id())

@@ -14,7 +14,7 @@ use crate::{
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Policy {
-    /// Hybrid only. Peers that speak only `/noise` are cut off.
+    /// Hybrid only. Peers that lack it are cut off, and inside a stack so are QUIC and TLS.
     RequireHybrid,
     /// Hybrid, then `/noise`: hybrid with every peer that has it, and no peer lost.
     #[default]

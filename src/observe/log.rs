@@ -121,13 +121,13 @@ fn remedy(reason: &Refusal, has_own_rule: bool) -> &'static str {
             "give both nodes the policy prefer-hybrid, or lift the rule"
         }
         Refusal::OtherProtocol => {
-            "connect by TCP, WebSocket or a relay. Both sides need the rule, and Config::stack \
-             or a guard, or the one without picks QUIC"
+            "connect by TCP, WebSocket or a relay. Both sides need the rule, or the one without \
+             picks QUIC"
         }
-        Refusal::UnknownSecurity => {
-            "put Config::guard round the whole transport. Both sides need the rule, or the one \
-             without picks QUIC"
+        Refusal::PolicyRequiresHybrid => {
+            "connect by TCP, WebSocket or a relay, or choose the policy prefer-hybrid"
         }
+        Refusal::UnknownSecurity => "mend how this program builds its swarm",
         Refusal::NoKey => "start the peer with its ML-DSA key. If it has one, this is an impostor",
         Refusal::OtherKey(_) => {
             "if the key was changed on purpose, pin the new one. If not, this is an impostor"

@@ -55,7 +55,7 @@ const OUTCOMES: [&str; 8] = [
 /// or `false`, by the rules in force. `outcome` is `established`, `downgrade_accepted`,
 /// `downgrade_refused`, `rule_refused`, `unsupported`, `closed`, `failed` or `abandoned`.
 ///
-/// A [guard](crate::Config::guard) counts its connections over QUIC, TLS and the like as
+/// A stack counts its connections over QUIC, TLS and the like as
 /// `protocol="other"`. `action` is `refused`, `closed` after a change of the rules, `skipped` for
 /// an address that was not dialed, or `reported`. Every series exists from the start, so an alert
 /// sees the first increase.
@@ -173,7 +173,7 @@ impl Metrics {
     pub(super) fn open_connections(&self, secured_by: SecuredBy, is_pinned: bool) -> Gauge {
         match secured_by {
             SecuredBy::Handshake(security) => self.gauge(Some(security.protocol()), is_pinned),
-            SecuredBy::OtherProtocol | SecuredBy::Unknown => self.gauge(None, is_pinned),
+            SecuredBy::OtherProtocol => self.gauge(None, is_pinned),
         }
     }
 

@@ -12,7 +12,7 @@ use prometheus_client::metrics::gauge::Gauge;
 #[cfg(feature = "metrics")]
 use super::Metrics;
 use super::{Action, HandshakeEvent, log::Log};
-use crate::{error::Error, security::SecuredBy};
+use crate::{error::Error, peers::LogLine, security::SecuredBy};
 
 type Callback = Arc<dyn Fn(&HandshakeEvent<'_>) + Send + Sync>;
 
@@ -65,19 +65,21 @@ impl Observers {
         gauges
     }
 
-    /// `listed_peer` is the peer, if it has a rule of its own.
+    /// Counts at once, and returns the line for the log. `listed_peer` is the peer, if it has a rule
+    /// of its own.
     pub(crate) fn violation(
         &self,
         action: Action,
-        error: &Error,
+        error: Error,
         address: Option<String>,
         listed_peer: Option<PeerId>,
-    ) {
-        self.log.violation(action, error, address, listed_peer);
+    ) -> LogLine {
         #[cfg(feature = "metrics")]
         for metrics in self.metrics.iter() {
             metrics.refusals(action).inc();
         }
+        let log = self.log.clone();
+        LogLine::new(move || log.violation(action, &error, address, listed_peer))
     }
 
     pub(crate) fn warn_of_a_lockout(&self) {

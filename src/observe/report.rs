@@ -56,7 +56,6 @@ impl Report {
     }
 
     /// Reports nothing, because another attempt takes this one's place.
-    #[cfg(feature = "_any-swarm")]
     pub(crate) fn withdraw(mut self) {
         self.reported = true;
     }

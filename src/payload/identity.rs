@@ -1,5 +1,7 @@
 //! Ties a Noise static key to a libp2p identity: ours by signing, the peer's by verifying.
 
+use std::{any::Any, sync::Arc};
+
 use libp2p_identity::{KeyType, Keypair, PeerId, PublicKey};
 use web_time::Instant;
 
@@ -27,14 +29,17 @@ type Sign = dyn Fn(&[u8]) -> Result<Vec<u8>, String> + Send + Sync;
 /// This node's identity key, from whichever version of libp2p.
 pub(crate) struct Signer {
     pub(crate) public: PublicKey,
+    /// The `Keypair` of either version, which the QUIC of a stack needs.
+    pub(crate) keypair: Arc<dyn Any + Send + Sync>,
     pub(crate) sign: Box<Sign>,
 }
 
 impl From<&Keypair> for Signer {
     fn from(keypair: &Keypair) -> Self {
-        let keypair = keypair.clone();
+        let keypair = Arc::new(keypair.clone());
         Self {
             public: keypair.public(),
+            keypair: keypair.clone(),
             sign: Box::new(move |message| keypair.sign(message).map_err(|e| e.to_string())),
         }
     }
@@ -66,6 +71,10 @@ impl LocalIdentity {
         self.signer.public.to_peer_id()
     }
 
+    pub(crate) fn keypair<K: Any>(&self) -> Option<&K> {
+        self.signer.keypair.downcast_ref()
+    }
+
     /// Whether to make a signature for a peer that has proved nothing yet. A yes spends from the
     /// budget.
     pub(crate) fn can_afford_to_sign(&self) -> bool {
@@ -84,7 +93,6 @@ impl LocalIdentity {
 pub(crate) struct VerifiedPeer {
     key: PublicKey,
     /// The identity key in the bytes that the peer sent, which the co-signature covers.
-    #[cfg_attr(not(feature = "ml-dsa"), expect(dead_code))]
     pub(super) encoded_key: Vec<u8>,
     id: PeerId,
     payload_hash: Hash,

@@ -1,21 +1,16 @@
 //! Tells `admission` that the rules have changed.
 
-use std::{
-    any::Any,
-    sync::{Arc, Mutex, MutexGuard, Weak},
-};
+use std::sync::{Arc, Mutex, Weak};
 
 use libp2p_identity::PeerId;
 
-use super::{KnownPeers, rules::Rules};
+use super::rules::Rules;
 use crate::lock::lock;
 
 pub(crate) struct Change {
     /// The peers whose own rule has changed.
     pub(crate) peers: Vec<PeerId>,
     pub(crate) is_default_changed: bool,
-    /// Whether all the rules were replaced at once.
-    pub(crate) is_reload: bool,
 }
 
 impl Change {
@@ -23,7 +18,6 @@ impl Change {
         Self {
             peers: vec![peer],
             is_default_changed: false,
-            is_reload: false,
         }
     }
 
@@ -31,7 +25,6 @@ impl Change {
         Self {
             peers: Vec::new(),
             is_default_changed: true,
-            is_reload: false,
         }
     }
 
@@ -39,49 +32,44 @@ impl Change {
         Self {
             peers: old.changed_peers(new),
             is_default_changed: old.default != new.default,
-            is_reload: true,
         }
     }
 }
 
-pub(crate) trait Subscriber: Any + Send + Sync {
-    /// Runs on the thread that made the change, once the new rules are in force.
-    fn on_change(&self, rules: &KnownPeers, change: &Change);
+/// A line that is not yet logged. The log may stall, so it waits until nothing else has to.
+#[must_use]
+pub(crate) struct LogLine(Box<dyn FnOnce() + Send>);
+
+impl LogLine {
+    pub(crate) fn new(write: impl FnOnce() + Send + 'static) -> Self {
+        Self(Box::new(write))
+    }
+
+    pub(crate) fn write(self) {
+        self.0();
+    }
+}
+
+pub(crate) trait Subscriber: Send + Sync {
+    /// Runs on the thread that made the change, once the new rules are in force. It must not block.
+    fn enforce(&self, change: &Change) -> Vec<LogLine>;
 }
 
 #[derive(Default)]
 pub(crate) struct Subscribers(Mutex<Vec<Weak<dyn Subscriber>>>);
 
 impl Subscribers {
-    /// Returns the subscriber that `is_wanted` picks. If there is none, subscribes a `new` one.
-    pub(crate) fn find_or_add<S: Subscriber>(
-        &self,
-        is_wanted: impl Fn(&S) -> bool,
-        new: impl FnOnce() -> S,
-    ) -> Arc<S> {
-        let mut subscribers = self.lock();
+    pub(crate) fn add(&self, subscriber: Weak<dyn Subscriber>) {
+        let mut subscribers = lock(&self.0);
         subscribers.retain(|subscriber| subscriber.strong_count() > 0);
-        for subscriber in subscribers.iter().filter_map(Weak::upgrade) {
-            let subscriber: Arc<dyn Any + Send + Sync> = subscriber;
-            if let Ok(subscriber) = subscriber.downcast::<S>()
-                && is_wanted(&subscriber)
-            {
-                return subscriber;
-            }
-        }
-        let subscriber = Arc::new(new());
-        subscribers.push(Arc::<S>::downgrade(&subscriber));
-        subscriber
+        subscribers.push(subscriber);
     }
 
-    pub(super) fn announce(&self, rules: &KnownPeers, change: &Change) {
-        let subscribers: Vec<_> = self.lock().iter().filter_map(Weak::upgrade).collect();
-        for subscriber in subscribers {
-            subscriber.on_change(rules, change);
-        }
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Vec<Weak<dyn Subscriber>>> {
-        lock(&self.0)
+    pub(super) fn enforce(&self, change: &Change) -> Vec<LogLine> {
+        let subscribers: Vec<Arc<_>> = lock(&self.0).iter().filter_map(Weak::upgrade).collect();
+        let lines = subscribers
+            .iter()
+            .flat_map(|subscriber| subscriber.enforce(change));
+        lines.collect()
     }
 }

@@ -11,8 +11,9 @@ use libp2p_identity::PeerId;
 
 use super::{
     KnownPeersError, Rule, RulesDigest,
-    change::{Change, Subscribers},
+    change::{Change, LogLine, Subscribers},
     file,
+    local::LocalNodes,
     rules::{Rules, warn_if_looser},
     summary::{ReloadFailures, RuleCounts},
 };
@@ -25,8 +26,8 @@ use crate::{
 /// A [`Rule`] for each peer, and one for everyone else. Give it to
 /// [`Config::with_known_peers`](crate::Config::with_known_peers).
 ///
-/// This is a shared handle: a change reaches every clone, and binds the next handshake. What it
-/// does to open connections depends on the [`Enforcement`](crate::Enforcement).
+/// This is a shared handle: a change reaches every clone, binds the next handshake, and closes the
+/// open connections that it forbids. To make several changes at once, use [`replace`](Self::replace).
 ///
 /// As text, each line has who, then the rule, and `#` starts a comment. Who is a peer id, a
 /// multiaddr that ends in one, or `*` for everyone else. The rule is `any`, `hybrid`, a
@@ -52,7 +53,7 @@ pub(super) struct Shared {
     /// Slow work, such as the digest, clones the `Arc`, so that no handshake waits for it.
     current: Mutex<Arc<Snapshot>>,
     subscribers: Subscribers,
-    #[cfg_attr(target_arch = "wasm32", allow(dead_code))]
+    pub(super) local_nodes: LocalNodes,
     pub(super) reload_failures: ReloadFailures,
     /// Nothing is sent. The thread of `watch` ends when this is dropped.
     #[cfg(not(target_arch = "wasm32"))]
@@ -172,10 +173,6 @@ impl KnownPeers {
         peers.values().chain(default).any(Rule::demands_hybrid)
     }
 
-    pub(crate) fn is_same_handle(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
-    }
-
     pub(crate) fn subscribers(&self) -> &Subscribers {
         &self.0.subscribers
     }
@@ -185,7 +182,6 @@ impl KnownPeers {
         &self.0.reload_failures
     }
 
-    #[cfg_attr(target_arch = "wasm32", allow(dead_code))]
     pub(crate) fn downgrade(&self) -> WeakKnownPeers {
         WeakKnownPeers(Arc::downgrade(&self.0))
     }
@@ -226,17 +222,17 @@ impl KnownPeers {
     }
 
     fn announce(&self, change: &Change) {
-        self.0.subscribers.announce(self, change);
+        let mut lines = self.0.subscribers.enforce(change);
+        lines.extend(self.check_local_nodes());
+        lines.into_iter().for_each(LogLine::write);
     }
 }
 
 /// Refers to a `KnownPeers` without keeping it, or the thread that watches its files, alive.
 #[derive(Debug, Default)]
-#[cfg_attr(target_arch = "wasm32", allow(dead_code))]
 pub(crate) struct WeakKnownPeers(Weak<Shared>);
 
 impl WeakKnownPeers {
-    #[cfg_attr(target_arch = "wasm32", allow(dead_code))]
     pub(crate) fn upgrade(&self) -> Option<KnownPeers> {
         self.0.upgrade().map(KnownPeers)
     }

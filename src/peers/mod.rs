@@ -5,13 +5,14 @@ mod error;
 mod file;
 mod known;
 mod line;
+mod local;
 mod rule;
 mod rules;
 mod summary;
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) mod watch;
 
-pub(crate) use self::change::{Change, Subscriber};
+pub(crate) use self::change::{Change, LogLine, Subscriber};
 #[cfg(feature = "metrics")]
 pub(crate) use self::known::WeakKnownPeers;
 pub use self::{error::KnownPeersError, known::KnownPeers, rule::Rule, summary::RulesDigest};

@@ -33,7 +33,6 @@ impl Rule {
             (Self::Any, _) => Ok(()),
             (Self::Deny, _) => Err(Refusal::Denied),
             (_, SecuredBy::OtherProtocol) => Err(Refusal::OtherProtocol),
-            (_, SecuredBy::Unknown) => Err(Refusal::UnknownSecurity),
             (_, SecuredBy::Handshake(security)) if security.protocol() != Protocol::Hybrid => {
                 Err(Refusal::NotHybrid)
             }
@@ -61,6 +60,7 @@ impl Rule {
             peer: Box::new(peer),
             rule: self.to_string(),
             reason,
+            source: None,
         }
     }
 

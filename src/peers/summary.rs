@@ -77,7 +77,6 @@ impl fmt::Display for RuleCounts {
 
 /// How `watch` is faring, for the metrics.
 #[derive(Default)]
-#[cfg_attr(target_arch = "wasm32", allow(dead_code))]
 pub(crate) struct ReloadFailures {
     /// How many failures it has warned of.
     pub(crate) total: AtomicU64,

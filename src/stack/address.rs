@@ -2,9 +2,13 @@
 
 use std::error::Error as StdError;
 
-use super::libp2p::{
+use super::version::{
     PeerId,
-    core::{ConnectedPoint, Multiaddr, multiaddr::Protocol, transport::TransportEvent},
+    core::{
+        ConnectedPoint, Multiaddr,
+        multiaddr::Protocol,
+        transport::{DialOpts, TransportEvent},
+    },
 };
 use crate::error::Error;
 
@@ -17,7 +21,7 @@ pub(super) fn peer_in(address: &Multiaddr) -> Option<PeerId> {
 }
 
 /// Whether the transport of `address` has a handshake of its own, as QUIC does.
-pub(super) fn secures_itself(address: &Multiaddr) -> bool {
+pub(crate) fn secures_itself(address: &Multiaddr) -> bool {
     use Protocol::{P2pCircuit, P2pWebRtcDirect, Quic, QuicV1, WebRTC, WebRTCDirect, WebTransport};
 
     let mut secures_itself = false;
@@ -32,6 +36,22 @@ pub(super) fn secures_itself(address: &Multiaddr) -> bool {
         }
     }
     secures_itself
+}
+
+/// Whether `address` needs a resolver.
+pub(super) fn has_name(address: &Multiaddr) -> bool {
+    use Protocol::{Dns, Dns4, Dns6, Dnsaddr};
+
+    let is_name = |part| matches!(part, Dns(_) | Dns4(_) | Dns6(_) | Dnsaddr(_));
+    address.iter().any(is_name)
+}
+
+pub(super) fn outbound(address: Multiaddr, options: DialOpts) -> ConnectedPoint {
+    ConnectedPoint::Dialer {
+        address,
+        role_override: options.role,
+        port_use: options.port_use,
+    }
 }
 
 pub(super) fn inbound(local: &Multiaddr, remote: &Multiaddr) -> ConnectedPoint {

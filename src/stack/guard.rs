@@ -1,10 +1,10 @@
-//! Holds every connection of a finished transport to its peer's rule.
+//! Holds every connection of a stack's transports to its peer's rule.
 
 use std::{
-    error::Error as StdError,
+    io,
     pin::Pin,
-    sync::Arc,
-    task::{Context, Poll, ready},
+    sync::{Arc, Mutex, MutexGuard},
+    task::{Context, Poll},
     time::Duration,
 };
 
@@ -15,25 +15,24 @@ use futures::{
 use futures_timer::Delay;
 
 use super::{
-    Config,
+    BoxedTransport, Connection,
     address::{map_event, peer_in, secures_itself},
-    guarded_muxer::GuardedMuxer,
-    ledger::{Attempt, Ledger},
-    libp2p::{
+    muxer::GuardedMuxer,
+    version::{
         PeerId, convert,
         core::{
-            ConnectedPoint, Multiaddr, StreamMuxer, Transport,
-            muxing::StreamMuxerBox,
-            transport::{Boxed, DialOpts, ListenerId, TransportError, TransportEvent},
+            Multiaddr, Transport,
+            transport::{DialOpts, ListenerId, TransportError, TransportEvent},
         },
     },
 };
 use crate::{
     admission::{
-        Admission, DialVerdict, Issuer, Ticket,
-        scope::{self, Address, Scope},
+        Admission, DialVerdict, Ticket,
+        scope::{Address, Scope},
     },
     error::Error,
+    lock::lock,
     security::SecuredBy,
 };
 
@@ -41,91 +40,57 @@ use crate::{
 /// handshake between continents.
 const HOLD_BACK: Duration = Duration::from_secs(1);
 
-impl Config {
-    /// Holds each connection of a finished transport to its peer's [`Rule`](crate::Rule), whichever
-    /// protocol secures it. Put it last, round all that the node has: QUIC, TCP, WebSocket, relay
-    /// and DNS.
-    ///
-    /// - A connection that does not meet the rule fails as that one address, with
-    ///   [`Error::Refused`] [inside](std::io::Error::get_ref), and the dial goes on with the
-    ///   others. QUIC and TLS meet only the rule `any`.
-    /// - It does not dial a QUIC, WebRTC or WebTransport address of a peer with another rule.
-    ///   Under [`Report`](crate::Enforcement::Report) it dials such an address a second late.
-    /// - It ends a connection that a change of the rules forbids, as the
-    ///   [`Enforcement`](crate::Enforcement) says.
-    /// - `Config::behaviour` learns from it how each connection is secured.
-    /// - The metrics count its connections over other protocols as `protocol="other"`.
-    ///
-    /// Guards nest. The resolver stops at the first record of a `/dnsaddr` that connects, so give
-    /// QUIC a guard of its own inside the resolver too.
-    ///
-    #[cfg_attr(not(doctest), doc = super::example!(include_str!("../doc_examples/guard.rs")))]
-    pub fn guard<T, M>(&self, transport: T) -> Boxed<(PeerId, StreamMuxerBox)>
-    where
-        T: Transport<Output = (PeerId, M), Error: Send + Sync, Dial: Send, ListenerUpgrade: Send>
-            + Send
-            + Unpin
-            + 'static,
-        M: StreamMuxer<Substream: Send + 'static, Error: Send + Sync + 'static> + Send + 'static,
-    {
-        Guard::new(self, transport, Inside::AnyProtocol).boxed()
-    }
-}
+pub(crate) type Admitting = BoxFuture<'static, Result<(PeerId, GuardedMuxer), Error>>;
 
-type Connection = (PeerId, StreamMuxerBox);
+/// Dials an address that has a name in it, through the guard.
+pub(crate) type Resolver = Box<dyn FnMut(Multiaddr, DialOpts) -> Admitting + Send>;
 
-pub(super) struct Guard<T> {
-    inner: T,
-    inside: Inside,
+/// An address goes to the first transport that takes it. Clones share the transports.
+#[derive(Clone)]
+pub(crate) struct Guard {
+    transports: Arc<Mutex<Vec<BoxedTransport>>>,
     admission: Arc<Admission>,
-    ledger: Arc<Ledger>,
+    /// Which addresses this clone dials.
+    pub(crate) takes: fn(&Multiaddr) -> bool,
+    /// Counts the polls, so that each transport is first in turn and a flood starves none.
+    turn: usize,
 }
 
-/// What may secure the connections of the transport that a guard wraps.
-#[derive(PartialEq)]
-pub(super) enum Inside {
-    AnyProtocol,
-    /// The guard then passes QUIC addresses by, since they are meant for another transport.
-    #[allow(dead_code, reason = "needs this version's swarm feature")]
-    OnlyThisCrate,
-}
-
-impl<T> Guard<T> {
-    pub(super) fn new(config: &Config, inner: T, inside: Inside) -> Self {
+impl Guard {
+    pub(super) fn new(transports: Vec<BoxedTransport>, admission: Arc<Admission>) -> Self {
         Self {
-            inner,
-            inside,
-            admission: config.settings().admission().clone(),
-            ledger: Arc::default(),
+            transports: Arc::new(Mutex::new(transports)),
+            admission,
+            takes: |_| true,
+            turn: 0,
         }
     }
 
-    fn check_dial(&self, address: &Multiaddr) -> DialVerdict {
-        let Some(peer) = peer_in(address) else {
-            return DialVerdict::Dial;
-        };
-        let is_other_protocol = self.inside == Inside::AnyProtocol && secures_itself(address);
-        let address: Address = Arc::new(address.clone());
-        self.admission
-            .check_dial(convert(peer), is_other_protocol, Some(&address))
+    pub(crate) fn transports(&self) -> MutexGuard<'_, Vec<BoxedTransport>> {
+        lock(&self.transports)
+    }
+
+    fn route<R>(
+        &self,
+        mut address: Multiaddr,
+        mut offer: impl FnMut(&mut BoxedTransport, Multiaddr) -> Result<R, TransportError<io::Error>>,
+    ) -> Result<R, TransportError<Error>> {
+        for transport in self.transports().iter_mut() {
+            match offer(transport, address) {
+                Err(TransportError::MultiaddrNotSupported(declined)) => address = declined,
+                taken => return taken.map_err(|error| error.map(Error::of_transport)),
+            }
+        }
+        Err(TransportError::MultiaddrNotSupported(address))
     }
 
     /// Wraps a connection that is being made, to admit or refuse it when it is done.
-    fn supervise<M, E>(
+    fn supervise(
         &self,
-        connecting: impl Future<Output = Result<(PeerId, M), E>> + Send + 'static,
-        point: ConnectedPoint,
-    ) -> BoxFuture<'static, Result<Connection, Error>>
-    where
-        M: StreamMuxer<Substream: Send + 'static, Error: Send + Sync + 'static> + Send + 'static,
-        E: StdError + Send + Sync + 'static,
-    {
+        mut connecting: BoxFuture<'static, io::Result<Connection>>,
+        address: Address,
+    ) -> Admitting {
         let admission = self.admission.clone();
-        let ledger = self.ledger.clone();
-        let address: Address = Arc::new(point.get_remote_address().clone());
-        let attempt = Attempt::new(point);
-        // Boxed, since the block below would have room for this large future twice, and copy it.
-        let mut connecting = Box::pin(connecting);
         async move {
             let mut scope = Scope::new(address.clone());
             let result = poll_fn(|cx| scope.enter(|| connecting.poll_unpin(cx))).await;
@@ -133,12 +98,9 @@ impl<T> Guard<T> {
             // connection's ticket stays alive.
             drop(connecting);
             let (peer, muxer) = result.map_err(Error::of_transport)?;
-
-            let ticket = admit(&admission, convert(peer), &scope, address)?;
-            scope::register(&ticket);
-            let ledger_entry = ledger.insert(peer, attempt, ticket.clone());
-            let muxer = GuardedMuxer::new(muxer, ticket, ledger_entry);
-            Ok((peer, StreamMuxerBox::new(muxer)))
+            let ticket =
+                admit(&admission, convert(peer), &scope, address).map_err(Error::of_transport)?;
+            Ok((peer, GuardedMuxer::new(muxer, ticket)))
         }
         .boxed()
     }
@@ -150,97 +112,82 @@ fn admit(
     scope: &Scope,
     address: Address,
 ) -> Result<Arc<Ticket>, Error> {
-    let (secured_by, issuer) = match scope.ticket_of(peer) {
-        Some(ticket) if admission.covers(&ticket) => return Ok(ticket),
-        Some(ticket) => (ticket.secured_by, Issuer::SecondGuard),
-        None => (SecuredBy::OtherProtocol, Issuer::Transport),
+    let secured_by = match scope.ticket_of(peer) {
+        Some(ticket) if admission.has_issued(&ticket) => return Ok(ticket),
+        // The transport has a `Config` of its own, which knows nothing of these rules.
+        Some(ticket) => ticket.secured_by,
+        None => SecuredBy::OtherProtocol,
     };
     admission.check(peer, secured_by, Some(&address))?;
-    Ok(admission.issue(peer, secured_by, issuer, Some(address)))
+    Ok(admission.issue(peer, secured_by, Some(address)))
 }
 
-/// Lets the other futures of this task run first.
-async fn yield_once() {
-    let mut has_yielded = false;
-    poll_fn(|cx| {
-        if has_yielded {
-            return Poll::Ready(());
-        }
-        has_yielded = true;
-        cx.waker().wake_by_ref();
-        Poll::Pending
-    })
-    .await;
-}
-
-async fn hold_back() {
-    let outer_guard_has_waited = scope::address().is_some();
-    if !outer_guard_has_waited {
-        Delay::new(HOLD_BACK).await;
-    }
-}
-
-impl<T, M> Transport for Guard<T>
-where
-    T: Transport<Output = (PeerId, M), Error: Send + Sync, Dial: Send, ListenerUpgrade: Send>
-        + Unpin
-        + 'static,
-    M: StreamMuxer<Substream: Send + 'static, Error: Send + Sync + 'static> + Send + 'static,
-{
-    type Output = Connection;
+impl Transport for Guard {
+    type Output = (PeerId, GuardedMuxer);
     type Error = Error;
-    type ListenerUpgrade = BoxFuture<'static, Result<Connection, Error>>;
-    type Dial = Self::ListenerUpgrade;
+    type ListenerUpgrade = Admitting;
+    type Dial = Admitting;
 
     fn listen_on(
         &mut self,
         id: ListenerId,
         address: Multiaddr,
     ) -> Result<(), TransportError<Error>> {
-        let result = self.inner.listen_on(id, address);
-        result.map_err(|error| error.map(Error::of_transport))
+        self.route(address, |transport, address| {
+            transport.listen_on(id, address)
+        })
     }
 
     fn remove_listener(&mut self, id: ListenerId) -> bool {
-        // After `false`, libp2p asks the next transport, so the discovery reaches every guard.
-        if self.ledger.answer_discovery(id) {
-            return false;
-        }
-        self.inner.remove_listener(id)
+        let mut transports = self.transports();
+        transports.iter_mut().any(|it| it.remove_listener(id))
     }
 
     fn dial(
         &mut self,
         address: Multiaddr,
         options: DialOpts,
-    ) -> Result<Self::Dial, TransportError<Error>> {
-        let wait = match self.check_dial(&address) {
-            DialVerdict::Dial => None,
-            DialVerdict::DialAfterSkipped => Some(yield_once().boxed()),
-            DialVerdict::HoldBack => Some(hold_back().boxed()),
-            DialVerdict::Skip(error) => return Err(TransportError::Other(error)),
+    ) -> Result<Admitting, TransportError<Error>> {
+        if !(self.takes)(&address) {
+            return Err(TransportError::MultiaddrNotSupported(address));
+        }
+        let shown: Address = Arc::new(address.clone());
+        let verdict = peer_in(&address).map_or(DialVerdict::Dial, |peer| {
+            self.admission
+                .check_dial(convert(peer), secures_itself(&address), Some(&shown))
+        });
+        let is_held_back = match verdict {
+            DialVerdict::Dial => false,
+            DialVerdict::HoldBack => true,
+            DialVerdict::Skip(error) => {
+                return Err(TransportError::Other(Error::of_transport(error)));
+            }
         };
-        let dial = self.inner.dial(address.clone(), options);
-        let dial = dial.map_err(|error| error.map(Error::of_transport))?;
-        let point = ConnectedPoint::Dialer {
-            address,
-            role_override: options.role,
-            port_use: options.port_use,
-        };
-        let dial = self.supervise(dial, point);
-        Ok(match wait {
-            Some(wait) => wait.then(|()| dial).boxed(),
-            None => dial,
-        })
+        let dial = self.route(address, |transport, address| {
+            transport.dial(address, options)
+        })?;
+        let dial = self.supervise(dial, shown);
+        if is_held_back {
+            return Ok(Delay::new(HOLD_BACK).then(|()| dial).boxed());
+        }
+        Ok(dial)
     }
 
     fn poll(
         mut self: Pin<&mut Self>,
         cx: &mut Context<'_>,
-    ) -> Poll<TransportEvent<Self::ListenerUpgrade, Error>> {
-        let event = ready!(Pin::new(&mut self.inner).poll(cx));
-        Poll::Ready(map_event(event, |upgrade, point| {
-            self.supervise(upgrade, point)
-        }))
+    ) -> Poll<TransportEvent<Admitting, Error>> {
+        self.turn = self.turn.wrapping_add(1);
+        let mut transports = self.transports();
+        let first = self.turn % transports.len();
+        let (before, from_first) = transports.split_at_mut(first);
+        for transport in from_first.iter_mut().chain(before) {
+            if let Poll::Ready(event) = Pin::new(transport).poll(cx) {
+                return Poll::Ready(map_event(event, |upgrade, point| {
+                    self.supervise(upgrade, Arc::new(point.get_remote_address().clone()))
+                }));
+            }
+        }
+        Poll::Pending
     }
 }

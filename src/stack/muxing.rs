@@ -7,7 +7,7 @@ use futures::{
     future::{BoxFuture, Either},
 };
 
-use super::libp2p::{
+use super::version::{
     core::{
         Endpoint, Negotiated, StreamMuxer,
         muxing::StreamMuxerBox,

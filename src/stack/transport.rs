@@ -11,10 +11,13 @@ use std::{
 use futures::{AsyncRead, AsyncWrite, FutureExt, future::BoxFuture};
 
 use super::{
-    Config,
-    address::{map_event, peer_in},
-    guard::{Guard, Inside},
-    libp2p::{
+    Config, Connection,
+    address::{self, map_event, peer_in},
+    hints::{Hints, Likely},
+    muxer::GuardedMuxer,
+    muxing::{MuxerSocket, Muxing},
+    negotiation::{Agreed, Guess, Negotiation, Plan},
+    version::{
         PeerId, convert, convert_back,
         core::{
             ConnectedPoint, Endpoint, Multiaddr, StreamMuxer, Transport,
@@ -23,19 +26,16 @@ use super::{
             upgrade::{InboundConnectionUpgrade, OutboundConnectionUpgrade},
         },
     },
-    muxing::{MuxerSocket, Muxing},
 };
 use crate::{
     admission::HybridDemand,
-    config::Settings,
+    config::{IsUpgrade, Settings},
     error::Error,
     lock::lock,
-    stack::hints::Likely,
-    stack::negotiation::{Agreed, Guess, Negotiation, Plan},
     upgrade::Secured,
 };
 
-impl Config {
+impl<S> Config<S> {
     /// Secures the connections of the byte transport `inner`, and puts `muxer` on them. Needs the
     /// feature `swarm`, or on libp2p 0.56 `swarm-0_56`.
     ///
@@ -47,14 +47,13 @@ impl Config {
     /// - A dial that reaches another peer than its `/p2p/…` fails with [`Error::WrongPeer`]. In
     ///   the dialer's role that is before this node shows its identity.
     /// - The muxer is agreed inside the handshake, with peers that can do that.
-    /// - [`Config::behaviour`] can tell how its connections are secured.
     ///
-    /// It has no timer; `SwarmBuilder` adds one. Its errors have an [`Error`]
-    /// [inside](io::Error::get_ref).
-    ///
-    #[cfg_attr(not(doctest), doc = super::example!(include_str!("../doc_examples/transport.rs")))]
+    /// It has no timer; a stack or `SwarmBuilder` adds one. Its errors have an [`Error`]
+    /// [inside](io::Error::get_ref). A node with rules calls this inside
+    /// [`with_other_transport`](super::StackBuilder::with_other_transport).
     pub fn transport<T, U, M, E>(&self, inner: T, muxer: U) -> Boxed<(PeerId, StreamMuxerBox)>
     where
+        S: IsUpgrade,
         T: Transport<Error: Send + Sync, Dial: Send, ListenerUpgrade: Send>
             + Send
             + Unpin
@@ -69,17 +68,17 @@ impl Config {
     {
         let secure = SecureTransport {
             settings: self.settings().clone(),
+            hints: Hints::of(self.settings()),
             inner: Arc::new(Mutex::new(inner)),
             muxing: Arc::new(Muxing::new(muxer)),
         };
-        Guard::new(self, secure, Inside::OnlyThisCrate).boxed()
+        secure.boxed()
     }
 }
 
-type Connection = (PeerId, StreamMuxerBox);
-
 struct SecureTransport<T: Transport> {
     settings: Arc<Settings>,
+    hints: Arc<Mutex<Hints>>,
     /// Shared with the dials, which may need it a second time.
     inner: Arc<Mutex<T>>,
     muxing: Arc<Muxing<T::Output>>,
@@ -89,6 +88,7 @@ impl<T: Transport> Clone for SecureTransport<T> {
     fn clone(&self) -> Self {
         Self {
             settings: self.settings.clone(),
+            hints: self.hints.clone(),
             inner: self.inner.clone(),
             muxing: self.muxing.clone(),
         }
@@ -112,11 +112,7 @@ where
     ) -> Result<Connection, Error> {
         let socket = dial.await.map_err(io::Error::other)?;
         let peer = peer_in(&address).map(convert);
-        let point = ConnectedPoint::Dialer {
-            address,
-            role_override: options.role,
-            port_use: options.port_use,
-        };
+        let point = address::outbound(address, options);
         let secured = match options.role {
             Endpoint::Dialer => self.propose(socket, peer, &point).await?,
             Endpoint::Listener => self.answer(socket, peer).await?,
@@ -141,7 +137,7 @@ where
     ) -> Result<Secured<T::Output>, Error> {
         let negotiation = Negotiation::of_listener(self.settings.clone(), peer, &self.muxing.ids);
         let (id, secured) = negotiation.answer(socket).await?;
-        let mut hints = self.settings.hints();
+        let mut hints = lock(&self.hints);
         let key = hints.key(secured.peer);
         // The peer's order picked this id. This node's own dial may end on another, so the id
         // replaces an earlier hint only if it is this node's first choice.
@@ -163,7 +159,7 @@ where
             None => HybridDemand::None,
         };
         let (plan, key, is_stranger) = {
-            let hints = settings.hints();
+            let hints = lock(&self.hints);
             let key = match peer {
                 Some(peer) => hints.key(peer),
                 None => hints.key(point.get_remote_address()),
@@ -182,14 +178,14 @@ where
             Some(index) => match negotiation.guess(socket, index).await? {
                 Guess::Right(agreed) => agreed,
                 Guess::Wrong(wrong) => {
-                    settings.hints().expect(key, Likely::MustAsk);
+                    lock(&self.hints).expect(key, Likely::MustAsk);
                     // Boxed, since it is rare and would make every dial's future larger.
                     let correcting = Box::pin(self.correct(&negotiation, wrong.next_guess, point));
                     correcting.await.map_err(|error| wrong.explain(error))?
                 }
             },
         };
-        let mut hints = settings.hints();
+        let mut hints = lock(&self.hints);
         for key in [key, hints.key(secured.peer)] {
             hints.expect(key, Likely::Id(id));
         }
@@ -250,8 +246,13 @@ where
         point: ConnectedPoint,
     ) -> Result<Connection, Error> {
         let peer = secured.peer;
-        self.settings.hints().set_relayed(&peer, point.is_relayed());
-        let muxer = (self.muxing.apply)(secured, role).await?;
+        lock(&self.hints).set_relayed(&peer, point.is_relayed());
+        let ticket = secured.output.ticket().clone();
+        let mut muxer = (self.muxing.apply)(secured, role).await?;
+        if self.settings.is_noise_only {
+            // There is no stack to guard the streams.
+            muxer = StreamMuxerBox::new(GuardedMuxer::new(muxer, ticket));
+        }
         Ok((convert_back(peer), muxer))
     }
 }

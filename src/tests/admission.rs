@@ -1,9 +1,13 @@
 //! What each enforcement does with a new connection, and with an open one when the rules change.
 
-use std::{io, sync::Arc, task::Poll};
+use std::{
+    io,
+    sync::Arc,
+    task::{Context, Poll, Wake, Waker},
+};
 
 use futures::{AsyncReadExt, AsyncWriteExt, FutureExt, future::poll_fn};
-use libp2p_identity::{Keypair, PeerId};
+use libp2p_identity::PeerId;
 use prometheus_client::registry::Registry;
 
 use super::support::{
@@ -13,12 +17,9 @@ use super::support::{
 };
 use crate::{
     Config,
-    Enforcement::{self, Always, OnConnect, Report},
+    Enforcement::{self, Always, Report},
     Error, Fingerprint, KnownPeers, Metrics, MlDsaKey, Protocol, Refusal, Rule, Security,
-    admission::{
-        DialVerdict, HybridDemand, Issuer,
-        scope::{Address, Scope},
-    },
+    admission::{DialVerdict, Holder, HybridDemand, Task},
     protocol::{CLASSICAL_ID, HYBRID_ID},
     security::{CoSignature, SecuredBy},
 };
@@ -38,6 +39,7 @@ impl Node {
         let config = config_for(CLASSICAL_ID)
             .with_metrics(Metrics::new(&mut registry))
             .with_known_peers(rules.clone())
+            .assume_noise_only()
             .with_enforcement(enforcement);
         Self {
             config,
@@ -166,7 +168,6 @@ fn each_kind_of_change_closes_what_its_enforcement_forbids_and_nothing_else() {
         (Always, Rule::Any, true),
         (Report, Rule::Hybrid, true),
         (Report, Rule::Deny, false),
-        (OnConnect, Rule::Deny, true),
     ] {
         for change in changes {
             let node = Node::new(enforcement);
@@ -192,13 +193,12 @@ fn report_refuses_only_deny_and_a_signature_that_does_not_verify() {
     for (rule, secured_by, is_only_reported) in [
         (&pin, classical, true),
         (&pin, SecuredBy::OtherProtocol, true),
-        (&pin, SecuredBy::Unknown, true),
         (&pin, co_signed(CoSignature::Absent), true),
         (&pin, co_signed(CoSignature::By(OTHER_KEY)), true),
         (&pin, co_signed(CoSignature::Invalid), false),
         (&Rule::Deny, co_signed(CoSignature::Absent), false),
     ] {
-        for enforcement in [Report, OnConnect, Always] {
+        for enforcement in [Report, Always] {
             let node = Node::new(enforcement);
             let peer = PeerId::random();
             node.rules.insert(peer, rule.clone());
@@ -258,49 +258,16 @@ fn the_metrics_show_which_rules_are_in_force() {
 
 #[test]
 fn a_rule_that_changes_between_the_check_and_the_ticket_is_not_missed() {
-    for enforcement in [Report, OnConnect, Always] {
+    for enforcement in [Report, Always] {
         let node = Node::new(enforcement);
         let admission = node.config.settings().admission();
         let peer = PeerId::random();
         let secured_by = SecuredBy::OtherProtocol;
         admission.check(peer, secured_by, None).unwrap();
         node.rules.insert(peer, Rule::Deny);
-        let ticket = admission.issue(peer, secured_by, Issuer::Transport, None);
+        let ticket = admission.issue(peer, secured_by, None);
         assert!(ticket.check().is_err(), "{enforcement}");
     }
-}
-
-#[test]
-fn a_behaviour_gets_a_ticket_once_for_a_backlog_and_goes_by_the_last_rules() {
-    let node = Node::new(OnConnect);
-    let mut forbidden = node.config.settings().admission().follow();
-    let (peer, mut ours, _theirs) = node.connect(new_config(), HYBRID_ID);
-    for (last_rule, stays) in [(Rule::Any, true), (Rule::Deny, false)] {
-        for _ in 0..100 {
-            node.rules.replace("* deny".parse().unwrap());
-            node.rules.replace(KnownPeers::new());
-        }
-        node.rules.insert(peer, last_rule);
-        let ticket = forbidden.try_recv().unwrap();
-        assert!(forbidden.try_recv().is_err() && is_open(&mut ours));
-        ticket.enforce();
-        assert_eq!(is_open(&mut ours), stays);
-    }
-}
-
-#[test]
-fn a_behaviour_that_is_dropped_first_enforces_the_tickets_that_wait_for_it() {
-    use libp2p_swarm::NetworkBehaviour;
-
-    let node = Node::new(OnConnect);
-    let mut behaviour = node.config.behaviour();
-    // The first poll makes it follow the rules.
-    run(poll_fn(|cx| behaviour.poll(cx)));
-    let (peer, mut ours, _theirs) = node.connect(new_config(), HYBRID_ID);
-    node.rules.insert(peer, Rule::Deny);
-    assert!(is_open(&mut ours));
-    drop(behaviour);
-    assert!(!is_open(&mut ours));
 }
 
 #[test]
@@ -316,80 +283,10 @@ fn every_connection_of_a_peer_is_closed_even_after_another_has_ended() {
 }
 
 #[test]
-fn a_connection_counts_once_whether_or_not_the_behaviour_has_a_ticket_for_it_too() {
-    for has_second_ticket in [false, true] {
-        let node = Node::new(Always);
-        let admission = node.config.settings().admission();
-        let _behaviour = admission.follow();
-        let (peer, _ours, _theirs) = node.connect(new_config(), HYBRID_ID);
-        let _second_ticket = has_second_ticket.then(|| {
-            let address = Some(Arc::new("address") as Address);
-            admission.issue(peer, SecuredBy::Unknown, Issuer::Behaviour, address)
-        });
-        assert_eq!(node.metric("connections{protocol=hybrid,pinned=false}"), 1);
-        assert_eq!(node.metric("connections{protocol=other,pinned=false}"), 0);
-        node.rules.insert(peer, Rule::Deny);
-        assert_eq!(node.refusals("closed"), 1);
-    }
-}
-
-#[test]
-fn the_other_protocol_of_beside_is_refused_or_reported_unless_a_guard_will_report_it() {
-    let peer = PeerId::random();
-    let node = Node::new(Always);
-    node.rules.insert(peer, Rule::Hybrid);
-    let admission = node.config.settings().admission();
-    assert!(admission.check_beside(peer).is_err());
-
-    let node = Node::new(Report);
-    node.rules.insert(peer, Rule::Hybrid);
-    let admission = node.config.settings().admission();
-    let mut guard = Scope::new(Arc::new("address"));
-    guard.enter(|| admission.check_beside(peer)).unwrap();
-    assert_eq!(node.refusals("reported"), 0);
-    admission.check_beside(peer).unwrap();
-    assert_eq!(node.refusals("reported"), 1);
-}
-
-#[test]
-fn configs_share_their_tickets_only_if_identity_rules_and_enforcement_are_the_same() {
-    let identity = Keypair::generate_ed25519();
-    let rules = KnownPeers::new();
-    let config = |identity| {
-        Config::new(identity)
-            .unwrap()
-            .with_known_peers(rules.clone())
-    };
-    let first = config(&identity);
-    let admission = first.settings().admission();
-    let ticket = admission.issue(
-        PeerId::random(),
-        SecuredBy::Unknown,
-        Issuer::Transport,
-        None,
-    );
-    for (other, is_shared) in [
-        (config(&identity), true),
-        (config(&Keypair::generate_ed25519()), false),
-        (first.clone().with_enforcement(Always), false),
-        (Config::new(&identity).unwrap(), false),
-    ] {
-        assert_eq!(other.settings().admission().covers(&ticket), is_shared);
-    }
-}
-
-#[test]
 fn a_closed_connection_leaves_nothing_in_the_registry() {
     let config = new_config();
     let admission = config.settings().admission();
-    let issue = || {
-        admission.issue(
-            PeerId::random(),
-            SecuredBy::Unknown,
-            Issuer::Transport,
-            None,
-        )
-    };
+    let issue = || admission.issue(PeerId::random(), SecuredBy::OtherProtocol, None);
     drop(issue());
     let heap = allocation_counter::measure(|| (0..100).for_each(|_| drop(issue())));
     assert!(heap.bytes_current < 2000, "{heap:?}");
@@ -401,9 +298,9 @@ fn a_dial_skips_what_would_be_refused_and_holds_back_what_would_be_reported() {
 
     for (enforcement, rule, of_tcp, of_quic, demand) in [
         (Always, Rule::Any, "dial", "dial", None),
-        (Always, Rule::Hybrid, "after", "skip", Required),
+        (Always, Rule::Hybrid, "dial", "skip", Required),
         (Always, Rule::Deny, "skip", "skip", Required),
-        (Report, Rule::Hybrid, "after", "hold", Preferred),
+        (Report, Rule::Hybrid, "dial", "hold", Preferred),
         (Report, Rule::Deny, "skip", "skip", Required),
     ] {
         let node = Node::new(enforcement);
@@ -412,7 +309,6 @@ fn a_dial_skips_what_would_be_refused_and_holds_back_what_would_be_reported() {
         let admission = node.config.settings().admission();
         let verdict = |is_quic| match admission.check_dial(peer, is_quic, Option::None) {
             DialVerdict::Dial => "dial",
-            DialVerdict::DialAfterSkipped => "after",
             DialVerdict::HoldBack => "hold",
             DialVerdict::Skip(_) => "skip",
         };
@@ -421,4 +317,34 @@ fn a_dial_skips_what_would_be_refused_and_holds_back_what_would_be_reported() {
         let refusal = admission.refuse_declined_hybrid(peer);
         assert_eq!(refusal.is_some(), demand == Required);
     }
+}
+
+#[test]
+fn a_ticket_keeps_one_waker_for_each_task_that_waits_and_none_for_a_stream_that_is_gone() {
+    struct Idle;
+    impl Wake for Idle {
+        fn wake(self: Arc<Self>) {}
+    }
+
+    let node = Node::new(Always);
+    let peer = PeerId::random();
+    let admission = node.config.settings().admission();
+    let ticket = admission.issue(peer, SecuredBy::OtherProtocol, None);
+    let wait = |holder: &mut Holder, task| {
+        let woken = Arc::new(Idle);
+        let waker = Waker::from(woken.clone());
+        assert!(
+            holder
+                .wait::<()>(task, &Context::from_waker(&waker))
+                .is_pending()
+        );
+        Arc::downgrade(&woken)
+    };
+    let mut stream = Holder::new(ticket.clone());
+    let earlier_reader = wait(&mut stream, Task::Reader);
+    let tasks = [Task::Reader, Task::Writer].map(|task| wait(&mut stream, task));
+    assert_eq!(earlier_reader.strong_count(), 0);
+    assert!(tasks.iter().all(|task| task.strong_count() > 0));
+    drop(stream);
+    assert!(tasks.iter().all(|task| task.strong_count() == 0));
 }

@@ -47,7 +47,9 @@ impl Victim {
     }
 
     fn friend(&self) -> Config {
-        new_config().with_known_peers(self.rules(&[&self.key]))
+        new_config()
+            .with_known_peers(self.rules(&[&self.key]))
+            .assume_noise_only()
     }
 
     /// Written out here, apart from the code under test.
@@ -100,9 +102,15 @@ fn two_nodes_that_pin_each_other_connect_and_say_so() {
     let a = Victim::new();
     let b = Victim::new();
     let (sender, events) = std::sync::mpsc::channel();
-    let dialer = a.config().with_known_peers(b.rules(&[&b.key]));
+    let dialer = a
+        .config()
+        .with_known_peers(b.rules(&[&b.key]))
+        .assume_noise_only();
     let dialer = dialer.with_observer(move |event| sender.send(event.security()).unwrap());
-    let listener = b.config().with_known_peers(a.rules(&[&a.key]));
+    let listener = b
+        .config()
+        .with_known_peers(a.rules(&[&a.key]))
+        .assume_noise_only();
     let (dialer, listener) = connect(dialer, listener, HYBRID_ID);
     let [of_b, of_a] = [dialer, listener].map(|end| end.unwrap().1.security());
     assert_eq!(
@@ -119,7 +127,9 @@ fn any_of_a_rules_keys_gets_in() {
     let next = MlDsaKey::generate().unwrap();
     for side in HYBRID_SIDES {
         for key in [&victim.key, &next] {
-            let config = new_config().with_known_peers(victim.rules(&[&victim.key, &next]));
+            let config = new_config()
+                .with_known_peers(victim.rules(&[&victim.key, &next]))
+                .assume_noise_only();
             let meeting = victim.posed_as(config, side, |hash| victim.field(key, !side.0, hash));
             assert!(meeting.ours.unwrap().1.security().is_pinned());
         }
@@ -241,7 +251,9 @@ fn a_spoiled_field_counts_as_no_key_and_troubles_only_a_pinned_peer() {
                 field
             };
             victim.assert_refused(side, Refusal::BadSignature, spoiled);
-            let config = new_config().with_known_peers("* hybrid".parse().unwrap());
+            let config = new_config()
+                .with_known_peers("* hybrid".parse().unwrap())
+                .assume_noise_only();
             let meeting = victim.posed_as(config, side, spoiled);
             assert_eq!(meeting.ours.unwrap().1.security().fingerprint(), None);
         }

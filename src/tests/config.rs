@@ -25,10 +25,6 @@ fn each_policy_offers_its_ids_in_order() {
     assert_eq!(with(Policy::PreferHybrid), [HYBRID, "/noise"]);
     assert_eq!(with(Policy::RequireHybrid), [HYBRID]);
     assert_eq!(offers(new_config()), [HYBRID, "/noise"]);
-    assert_eq!(
-        offers(Config::hybrid_only(&Keypair::generate_ed25519()).unwrap()),
-        [HYBRID]
-    );
 }
 
 #[test]
@@ -157,23 +153,6 @@ fn settings_go_to_text_and_back() {
         error.to_string(),
         r#""on\n" is not one of enforce, warn, off"#
     );
-}
-
-#[test]
-fn each_half_of_a_split_offers_its_own_ids() {
-    let halves = |policy| {
-        let (hybrid, fallback) = new_config()
-            .with_hybrid_alias(ALIAS)
-            .with_policy(policy)
-            .split();
-        [offers(hybrid), offers(fallback)]
-    };
-    assert_eq!(
-        halves(Policy::PreferHybrid),
-        [vec![HYBRID, ALIAS], vec!["/noise"]]
-    );
-    assert_eq!(halves(Policy::RequireHybrid), [vec![HYBRID, ALIAS], vec![]]);
-    assert_eq!(halves(Policy::ClassicalOnly), [vec![], vec!["/noise"]]);
 }
 
 /// Each back end has types of its own inside these, and CI runs the tests on both.

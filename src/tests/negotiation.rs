@@ -22,7 +22,8 @@ fn dialer(ids: &[&'static str], rule: Rule) -> Negotiation {
     peers.set_default(rule).unwrap();
     let config = new_config()
         .with_hybrid_alias(ALIAS)
-        .with_known_peers(peers);
+        .with_known_peers(peers)
+        .assume_noise_only();
     let peer = Some(PeerId::random());
     Negotiation::of_dialer(config.settings().clone(), ids.to_vec(), peer, &[])
 }

@@ -14,7 +14,9 @@ fn a_peer_that_needs_hybrid_is_refused_on_noise_before_the_dialer_shows_its_iden
     let id = identity.public().to_peer_id();
     for text in [format!("{id} hybrid"), "* hybrid".into()] {
         for side in SIDES {
-            let config = new_config().with_known_peers(text.parse().unwrap());
+            let config = new_config()
+                .with_known_peers(text.parse().unwrap())
+                .assume_noise_only();
             let meeting = meet_as(config, side, &identity);
             if side.protocol() == Protocol::Hybrid {
                 assert!(!meeting.ours.unwrap().1.security().is_pinned());
@@ -44,7 +46,9 @@ fn a_change_binds_the_next_handshake_of_every_clone() {
     let id = identity.public().to_peer_id();
     for side in &SIDES[2..] {
         let peers = KnownPeers::new();
-        let config = new_config().with_known_peers(peers.clone());
+        let config = new_config()
+            .with_known_peers(peers.clone())
+            .assume_noise_only();
         let attempt = || meet_as(config.clone(), *side, &identity).ours;
         attempt().unwrap();
         peers.set_default(Rule::Hybrid).unwrap();

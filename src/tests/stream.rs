@@ -364,7 +364,6 @@ fn a_stream_that_has_used_its_nonces_fails() {
     let ticket = config.settings().admission().issue(
         peer.id(),
         crate::security::SecuredBy::Handshake(security),
-        crate::admission::Issuer::Transport,
         None,
     );
     let mut io = Output::new(Framed::new(socket), session, security, &peer, ticket);

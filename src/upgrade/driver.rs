@@ -7,7 +7,7 @@ use libp2p_core::{Endpoint, upgrade::NegotiationError};
 use libp2p_identity::PeerId;
 
 use crate::{
-    admission::{Issuer, scope},
+    admission::scope,
     config::Settings,
     crypto::{Entropy, SelectedBackend, hash::Hash},
     error::Error,
@@ -38,7 +38,7 @@ pub(crate) struct Terms {
 impl Terms {
     pub(crate) fn of(settings: &Settings) -> Self {
         Self {
-            ids: settings.listed_ids(),
+            ids: settings.offered_ids(),
             peer: None,
             muxers: Vec::new(),
         }
@@ -57,7 +57,6 @@ pub(crate) struct Secured<T> {
     pub(crate) peer: PeerId,
     pub(crate) output: Output<T>,
     /// The index in `Terms::muxers` of the muxer that the handshake agreed on.
-    #[cfg_attr(not(feature = "_any-swarm"), expect(dead_code))]
     pub(crate) muxer: Option<usize>,
 }
 
@@ -88,7 +87,6 @@ impl Handshake {
     }
 
     /// Reports nothing, because another attempt takes this one's place.
-    #[cfg(feature = "_any-swarm")]
     pub(crate) fn withdraw(self) {
         self.report.withdraw();
     }
@@ -156,6 +154,7 @@ impl Handshake {
             Some(expected) if expected != peer.id() => Err(Error::WrongPeer {
                 expected: Box::new(expected),
                 obtained: Box::new(peer.id()),
+                source: None,
             }),
             _ => Ok(()),
         }
@@ -269,12 +268,7 @@ impl Handshake {
     ) -> Secured<T> {
         let peer = accepted.peer.id();
         let admission = self.settings.admission();
-        let ticket = admission.issue(
-            peer,
-            accepted.secured_by,
-            Issuer::Transport,
-            scope::address(),
-        );
+        let ticket = admission.issue(peer, accepted.secured_by, scope::address());
         scope::register(&ticket);
         Secured {
             peer,

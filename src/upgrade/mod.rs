@@ -11,18 +11,16 @@ use libp2p_core::{
 };
 use libp2p_identity::PeerId;
 
-#[cfg(feature = "_any-swarm")]
-pub(crate) use self::driver::Secured;
-pub(crate) use self::driver::{Handshake, Terms};
+pub(crate) use self::driver::{Handshake, Secured, Terms};
 use crate::{
-    config::Config,
+    config::{Config, IsUpgrade},
     crypto::{Entropy, SystemEntropy},
     error::Error,
     protocol::Negotiated,
     stream::Output,
 };
 
-impl UpgradeInfo for Config {
+impl<S: IsUpgrade> UpgradeInfo for Config<S> {
     type Info = &'static str;
     type InfoIter = std::vec::IntoIter<&'static str>;
 
@@ -31,7 +29,7 @@ impl UpgradeInfo for Config {
     }
 }
 
-impl<T> InboundConnectionUpgrade<T> for Config
+impl<S: IsUpgrade, T> InboundConnectionUpgrade<T> for Config<S>
 where
     T: AsyncRead + AsyncWrite + Unpin + Send + 'static,
 {
@@ -44,7 +42,7 @@ where
     }
 }
 
-impl<T> OutboundConnectionUpgrade<T> for Config
+impl<S: IsUpgrade, T> OutboundConnectionUpgrade<T> for Config<S>
 where
     T: AsyncRead + AsyncWrite + Unpin + Send + 'static,
 {
@@ -58,7 +56,7 @@ where
 }
 
 pub(crate) fn upgrade<T: AsyncRead + AsyncWrite + Unpin>(
-    config: Config,
+    config: Config<impl IsUpgrade>,
     socket: T,
     role: Endpoint,
     id: &'static str,

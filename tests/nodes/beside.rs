@@ -4,7 +4,6 @@ use libp2p::{core::UpgradeInfo, noise, tls};
 use libp2p_noise_hfs::{
     Policy::*,
     Protocol::{Classical, Hybrid},
-    Rule,
 };
 
 use crate::support::*;
@@ -20,7 +19,7 @@ fn the_other_protocol_stands_before_noise() {
     let c = Classical.id();
     let t = "/tls/1.0.0";
     let orders = [
-        (RequireHybrid, vec![h, t]),
+        (RequireHybrid, vec![h]),
         (PreferHybrid, vec![h, t, c]),
         (AcceptHybrid, vec![t, c, h]),
         (ClassicalOnly, vec![t, c]),
@@ -60,10 +59,7 @@ async fn each_peer_gets_the_best_that_it_has_in_both_roles() {
 
 #[tokio::test]
 async fn a_forced_noise_is_refused_as_a_downgrade() {
-    // What a dialer sees when the path strips every other proposal.
-    let mut stripped = Who::new();
-    stripped.config = stripped.config.split().1;
-    let (_peer, address) = stripped.serve(Secure::Upgrade, TCP).await;
+    let (_peer, address) = Who::new().serve(Secure::Stripped, TCP).await;
     let error = Who::new()
         .start(BESIDE)
         .connect(&[&address])
@@ -73,17 +69,27 @@ async fn a_forced_noise_is_refused_as_a_downgrade() {
 }
 
 #[tokio::test]
-async fn it_holds_the_rules_on_tls_without_a_guard() {
-    let member = Who::new();
-    let (peer, address) = member.serve(Secure::Tls, TCP).await;
-    for (rule, cause) in [(Rule::Hybrid, "another protocol"), (Rule::Deny, "`deny`")] {
-        // The behaviour has no rules, so only the upgrade can refuse.
-        let who = Who::new();
-        let rules = format!("{} {rule}", member.id()).parse().unwrap();
-        let ruled = who.clone().with(|config| config.with_known_peers(rules));
-        let layout = Layout::UNGUARDED.securing(Secure::BesideTls);
-        let node = who.start_on(|circuits| layout.build(&ruled, circuits));
-        assert_refused(node.connect(&[&address]).await, cause);
-        assert_refused(node.visited_by(&peer, &node.listen(TCP).await).await, cause);
+async fn with_rules_it_refuses_tls_if_it_is_carried_out_of_its_stack() {
+    let (peer, address) = Who::new().serve(Secure::Tls, TCP).await;
+    let who = Who::new();
+    let mut carried_out = None;
+    drop(who.bare_stack().with_other_transport(|config| {
+        carried_out = Some(Secure::BesideTls.on(slow_tcp(LAG), &who.identity, &config));
+        Ok(quic(&who.identity))
+    }));
+    let node = who.start_on(|circuits| {
+        let (_, behaviour) = who.twin().config.stack().build().unwrap();
+        (
+            either(keep_alive(circuits), carried_out.unwrap()),
+            behaviour,
+        )
+    });
+    let own = node.listen(TCP).await;
+    for ended in [
+        node.connect(&[&address]).await,
+        node.visited_by(&peer, &own).await,
+    ] {
+        let error = ended.unwrap_err();
+        assert!(error.contains("outside the stack"), "{error}");
     }
 }

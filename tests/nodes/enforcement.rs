@@ -3,17 +3,11 @@
 use futures::future::poll_fn;
 use libp2p::{Multiaddr, Transport, core::muxing::StreamMuxerExt, swarm::dial_opts::DialOpts};
 use libp2p_noise_hfs::{
-    Enforcement::{self, Always, OnConnect, Report},
+    Enforcement::{self, Always, Report},
     Policy, Protocol, Rule,
 };
 
 use crate::support::*;
-
-const TCP_ALONE: Layout = Layout {
-    has_quic: false,
-    has_dns: false,
-    ..Layout::UNGUARDED
-};
 
 fn enforcing(enforcement: Enforcement) -> Who {
     Who::new().with(|config| config.with_enforcement(enforcement))
@@ -27,25 +21,20 @@ async fn all_closed(node: &Node, context: &str) {
 }
 
 #[tokio::test]
-async fn a_denied_peer_that_stalls_is_closed_whichever_part_the_node_has() {
+async fn a_denied_peer_that_stalls_is_closed_with_a_stack_and_without() {
     let parts = [
-        (TCP_ALONE.securing(Secure::Upgrade), Secure::Upgrade),
-        (TCP_ALONE, Secure::Upgrade),
+        (
+            Layout::NOISE_ONLY.securing(Secure::Upgrade),
+            Secure::Upgrade,
+        ),
+        (Layout::NOISE_ONLY, Secure::Upgrade),
         (Layout::ALL, Secure::Stock),
         (Layout::ALL.securing(Secure::BesideTls), Secure::Tls),
     ];
-    for (enforcement, has_behaviour) in [
-        (Always, false),
-        (Always, true),
-        (Report, false),
-        (OnConnect, true),
-    ] {
+    for new_node in [Who::new, || enforcing(Report)] {
         for (layout, secure) in parts {
-            let context = format!("{enforcement} {has_behaviour} {layout:?}");
-            let who = Who {
-                has_behaviour,
-                ..enforcing(enforcement)
-            };
+            let who: Who = new_node();
+            let context = format!("{layout:?}");
             let node = who.start(layout);
             let thief = Who::new();
             let (_thief, address) = thief.serve(secure, TCP).await;
@@ -55,7 +44,7 @@ async fn a_denied_peer_that_stalls_is_closed_whichever_part_the_node_has() {
             who.stall.begin();
             who.ruling(&thief, &Rule::Deny);
             all_closed(&node, &context).await;
-            if has_behaviour {
+            if layout.shape != Shape::NoiseOnly {
                 let closing = || node.seen(|seen| seen.closing.first().copied());
                 assert_eq!(until(&context, closing).await, id);
             }
@@ -68,7 +57,7 @@ async fn a_quic_connection_ends_although_the_program_still_holds_a_stream() {
     let who = enforcing(Always);
     let thief = Who::new();
     let (thiefs_node, address) = thief.serve(Secure::Upgrade, QUIC).await;
-    let mut transport = who.config.guard(quic(&who.identity));
+    let (mut transport, _) = who.bare_stack().with_quic().build().unwrap();
     let (_, mut muxer) = transport.dial(address, DIAL).unwrap().await.unwrap();
     let _stream = poll_fn(|cx| muxer.poll_outbound_unpin(cx)).await.unwrap();
     until("a connection", || {
@@ -83,16 +72,9 @@ async fn a_quic_connection_ends_although_the_program_still_holds_a_stream() {
 }
 
 #[tokio::test]
-async fn a_guard_holds_its_rules_round_an_upgrade_that_has_none() {
-    let who = Who {
-        has_behaviour: false,
-        ..enforcing(Always)
-    };
-    let ruleless = who.twin();
-    let node = who.start_on(|circuits| {
-        let inner = TCP_ALONE.build(&ruleless, circuits);
-        who.config.guard(inner)
-    });
+async fn a_stack_holds_its_rules_round_an_upgrade_that_has_none() {
+    let who = Who::new();
+    let node = who.start_with(|_| Secure::Upgrade.on(slow_tcp(LAG), &who.identity, &who.config));
     let thief = Who::new();
     let (_thief, address) = thief.serve(Secure::Upgrade, TCP).await;
     let who = who.ruling(&thief, &Rule::Hybrid);
@@ -157,12 +139,12 @@ async fn kademlia_keeps_the_tcp_address_of_a_pinned_peer_through_an_outage() {
     };
     for addresses in [[&tcp, &quic_address], [&quic_address, &tcp]] {
         let has_route = Arc::new(AtomicBool::new(false));
-        let node = who.start_on(|circuits| {
+        let node = who.start_with(|config| {
             let tcp = without_route_unless(has_route.clone());
-            let tcp = Secure::Transport.on(tcp, &who.identity, &who.config);
-            let relayed = Secure::Transport.on(bytes(circuits), &who.identity, &who.config);
-            who.config
-                .guard(either(relayed, either(quic(&who.identity), tcp)))
+            either(
+                quic(&who.identity),
+                Secure::Transport.on(tcp, &who.identity, &config),
+            )
         });
         node.with(|swarm, _| {
             let kademlia = swarm.behaviour_mut().kademlia.as_mut().unwrap();
@@ -184,7 +166,7 @@ async fn kademlia_keeps_the_tcp_address_of_a_pinned_peer_through_an_outage() {
 #[tokio::test]
 async fn a_wrong_guess_dials_again_from_the_listening_port() {
     let peer = Who::new();
-    let node = Who::new().start(TCP_ALONE);
+    let node = Who::new().start(Layout::ALL);
     let own = without_peer(&node.listen(TCP).await);
     // The first dial asks, and each later one guesses what the one before it ran.
     for (policy, protocol) in [
@@ -198,5 +180,45 @@ async fn a_wrong_guess_dials_again_from_the_listening_port() {
         assert_eq!(dialed.security.unwrap().protocol(), protocol);
         let accepted = || listener.seen(|seen| seen.open().next().cloned());
         assert_eq!(until("a connection", accepted).await.address, own);
+    }
+}
+
+#[tokio::test]
+async fn require_hybrid_keeps_quic_and_tls_out_under_either_enforcement() {
+    for enforcement in [Always, Report] {
+        let who = enforcing(enforcement).with(|config| config.with_policy(Policy::RequireHybrid));
+        let cases = [
+            (Layout::ALL.shaped(Shape::BuiltIn), QUIC, "require-hybrid"),
+            (Layout::ALL.securing(Secure::Tls), TCP, "require-hybrid"),
+            (Layout::ALL.securing(Secure::Stock), TCP, "require-hybrid"),
+            // `beside` does not even offer TLS.
+            (Layout::ALL.securing(Secure::BesideTls), TCP, ""),
+        ];
+        for (layout, route, cause) in cases {
+            let node = who.start(layout);
+            let own = node.listen(route).await;
+            let secure = if layout.secure == Secure::Stock {
+                Secure::Stock
+            } else {
+                Secure::Tls
+            };
+            let (stock, address) = Who::new().serve(secure, route).await;
+            for ended in [
+                node.connect(&[&address]).await,
+                node.connect(&[&without_peer(&address)]).await,
+                node.visited_by(&stock, &own).await,
+            ] {
+                let error = ended.unwrap_err();
+                assert!(error.contains(cause), "{layout:?}: {error}");
+            }
+        }
+
+        let node = who.start(Layout::ALL.lagging(LAG));
+        let (peer, tcp) = Who::new().serve(Secure::Upgrade, TCP).await;
+        let connection = node.connect(&[&peer.listen(QUIC).await, &tcp]).await;
+        assert_eq!(
+            connection.unwrap().security.unwrap().protocol(),
+            Protocol::Hybrid
+        );
     }
 }

@@ -1,20 +1,16 @@
 //! Nodes on every transport, with TCP behind QUIC.
 
-use libp2p::{Multiaddr, multiaddr::Protocol, swarm::dial_opts::DialOpts, websocket::tls};
+use libp2p::{Multiaddr, multiaddr::Protocol, swarm::dial_opts::DialOpts};
 use libp2p_noise_hfs::{KnownPeers, Rule};
 
-use crate::{hand_built, support::*};
+use crate::support::*;
 
 fn start(who: &Who) -> Node {
     let who = Who {
         finds_peers: true,
         ..who.clone()
     };
-    let tcp = || slow_tcp(LAG);
-    let wss = tls::Config::client();
-    who.start_on(|circuits| {
-        hand_built::stack(&who.identity, &who.config, tcp, wss, circuits).unwrap()
-    })
+    who.start(Layout::ALL.lagging(LAG))
 }
 
 struct Member {

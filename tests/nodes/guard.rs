@@ -1,4 +1,4 @@
-//! What `Config::guard` refuses, and what it lets through.
+//! What a stack's guard refuses, and what it lets through.
 
 use std::{
     io,
@@ -11,11 +11,10 @@ use std::{
 use libp2p::{
     Multiaddr, Transport,
     core::transport::{ListenerId, MemoryTransport, TransportError, dummy::DummyTransport},
-    websocket::tls::{self, Certificate, PrivateKey},
 };
 use libp2p_noise_hfs::{Error, Policy, Refusal, Rule};
 
-use crate::{hand_built, support::*};
+use crate::support::*;
 
 const OURS: [Secure; 3] = [Secure::Transport, Secure::Upgrade, Secure::BesideTls];
 
@@ -24,20 +23,11 @@ async fn a_dial_goes_on_to_tcp_and_a_peer_without_a_rule_keeps_quic() {
     let (member, pin) = Who::pinned();
     let layouts = [
         Layout::ALL,
-        Layout {
-            has_dns: false,
-            ..Layout::ALL
-        }
-        .securing(Secure::Upgrade),
-        Layout {
-            guard: Guard::QuicAlone,
-            ..Layout::ALL
-        },
-        Layout {
-            guard: Guard::InsideDns,
-            ..Layout::ALL
-        }
-        .securing(Secure::BesideTls),
+        Layout::ALL.shaped(Shape::BuiltIn),
+        Layout::ALL.securing(Secure::Upgrade),
+        Layout::ALL
+            .shaped(Shape::AllInOne)
+            .securing(Secure::BesideTls),
     ];
     for layout in layouts {
         let node = Who::new().ruling(&member, &pin).start(layout.lagging(LAG));
@@ -93,39 +83,20 @@ async fn no_route_gives_a_twin_a_connection_and_every_hybrid_one_lets_the_peer_i
 }
 
 #[tokio::test]
-async fn a_dnsaddr_goes_on_past_the_records_that_the_rule_refuses() {
-    let (member, pin) = Who::pinned();
-    let (_twin, quic) = member.twin().serve(Secure::Upgrade, QUIC).await;
-    let (_twin, tls) = member.twin().serve(Secure::Tls, TCP).await;
-    let (_peer, tcp) = member.serve(Secure::Upgrade, TCP).await;
-    let node = Who::new()
-        .ruling(&member, &pin)
-        .start(Layout::ALL.securing(Secure::BesideTls));
-    let list = dnsaddr(&[&quic, &tls, &tcp]);
-    for address in [list.clone().with_p2p(member.id()).unwrap(), list] {
-        assert!(node.connect(&[&address]).await.unwrap().is_pinned());
-    }
-}
-
-#[tokio::test]
 async fn a_handshake_whose_connection_failed_lends_nothing_to_the_next_record() {
     let (member, pin) = Who::pinned();
     let (_twin, quic_address) = member.twin().serve(Secure::Upgrade, QUIC).await;
     let (_peer, tcp_address) = member.serve(Secure::Upgrade, TCP).await;
     let who = Who::new().ruling(&member, &pin);
     let failures = Arc::new(AtomicUsize::new(0));
-    let node = who.start_on(|circuits| {
+    let node = who.start_with(|config| {
         let failures = failures.clone();
-        let layout = Layout {
-            has_quic: false,
-            has_dns: false,
-            ..Layout::UNGUARDED
-        };
-        let failing = layout.build(&who, circuits).and_then(move |_, _| {
+        let tcp = Secure::Transport.on(slow_tcp(LAG), &who.identity, &config);
+        let failing = tcp.and_then(move |_, _| {
             failures.fetch_add(1, Ordering::Relaxed);
             async { Err(io::Error::other("the connection broke")) }
         });
-        (who.config).guard(with_dns(either(failing.boxed(), quic(&who.identity))))
+        with_dns(either(failing.boxed(), quic(&who.identity))).boxed()
     });
     let list = dnsaddr(&[&tcp_address, &quic_address]).with_p2p(member.id());
     assert_refused(node.connect(&[&list.unwrap()]).await, "another protocol");
@@ -143,7 +114,8 @@ async fn a_handshake_on_another_task_counts_as_none() {
         elsewhere.await.unwrap().unwrap(),
     )));
     let handing_over = slow_tcp(LAG).map(move |_, _| connection.lock().unwrap().take().unwrap());
-    let dial = who.config.guard(handing_over).dial(address, DIAL).unwrap();
+    let stack = who.bare_stack().with_other_transport(|_| Ok(handing_over));
+    let dial = stack.build().unwrap().0.dial(address, DIAL).unwrap();
     assert_eq!(refusal(dial.await.unwrap_err()), Refusal::OtherProtocol);
 }
 
@@ -182,7 +154,8 @@ fn only_an_address_that_cannot_meet_the_rule_is_kept_from_the_transport() {
             (Rule::Deny, Some(Refusal::Denied)),
         ] {
             let nothing = DummyTransport::<<Stack as Transport>::Output>::new();
-            let mut guarded = Who::new().ruling(&peer, &rule).config.guard(nothing);
+            let stack = Who::new().ruling(&peer, &rule).bare_stack();
+            let (mut guarded, _) = stack.with_other_transport(|_| Ok(nothing)).build().unwrap();
             let skipped = match guarded.dial(address.clone(), DIAL) {
                 Err(TransportError::Other(error)) => Some(refusal(error)),
                 _ => None,
@@ -193,11 +166,12 @@ fn only_an_address_that_cannot_meet_the_rule_is_kept_from_the_transport() {
 }
 
 #[test]
-fn a_listener_inside_a_guard_can_be_removed() {
-    let config = Who::new().config;
+fn a_listener_of_a_stack_can_be_removed() {
     let id = ListenerId::next();
-    let inner = config.transport(MemoryTransport::default(), libp2p::yamux::Config::default());
-    let mut guarded = config.guard(inner);
+    let stack = Who::new().bare_stack().with_other_transport(|config| {
+        Ok(config.transport(MemoryTransport::default(), libp2p::yamux::Config::default()))
+    });
+    let (mut guarded, _) = stack.build().unwrap();
     guarded.listen_on(id, "/memory/0".parse().unwrap()).unwrap();
     assert!(!guarded.remove_listener(ListenerId::next()));
     assert!(guarded.remove_listener(id));
@@ -212,7 +186,7 @@ async fn a_denied_peer_is_not_dialed_and_gets_in_by_no_route() {
     for who in [members_only, Who::new().ruling(&revoked, &Rule::Deny)] {
         for (layout, secure) in [
             (Layout::ALL, Secure::Upgrade),
-            (Layout::UNGUARDED, Secure::Stock),
+            (Layout::ALL.shaped(Shape::BuiltIn), Secure::Stock),
         ] {
             let node = who.start(layout);
             for route in [TCP, QUIC] {
@@ -230,7 +204,7 @@ async fn a_denied_peer_is_not_dialed_and_gets_in_by_no_route() {
 }
 
 #[tokio::test]
-async fn a_hand_built_stack_follows_a_change_of_the_rules() {
+async fn a_stack_follows_a_change_of_the_rules() {
     let (member, pin) = Who::pinned();
     let who = Who::new();
     let node = who.start(Layout::ALL.securing(Secure::Upgrade));
@@ -261,44 +235,6 @@ async fn a_hand_built_stack_follows_a_change_of_the_rules() {
         (open_are(1).await, is_pinned()),
         (vec![on_quic, on_tcp], None)
     );
-}
-
-#[tokio::test]
-async fn a_hand_built_stack_checks_a_certificate_against_its_name_and_dials_every_transport() {
-    let issued = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
-    let certificate = Certificate::new(issued.cert.der().to_vec());
-    let mut wss = tls::Config::builder();
-    wss.add_trust(&certificate).unwrap();
-    wss.server(
-        PrivateKey::new(issued.key_pair.serialize_der()),
-        [certificate],
-    )
-    .unwrap();
-    let wss = wss.finish();
-    let start = |who: &Who| {
-        who.start_on(|circuits| {
-            hand_built::stack(
-                &who.identity,
-                &who.config,
-                || slow_tcp(LAG),
-                wss.clone(),
-                circuits,
-            )
-            .unwrap()
-        })
-    };
-    let (member, pin) = Who::pinned();
-    let node = start(&Who::new().ruling(&member, &pin));
-    let peer = start(&member);
-    for route in ["/ip4/127.0.0.1/tcp/0/wss", WEBSOCKET, TCP, RELAY] {
-        let address = by_name(&peer.listen(route).await);
-        assert!(
-            node.connect(&[&address]).await.unwrap().is_pinned(),
-            "{route}"
-        );
-    }
-    let (_public, quic) = Who::new().serve(Secure::Stock, QUIC).await;
-    node.connect(&[&by_name(&quic)]).await.unwrap();
 }
 
 #[tokio::test]

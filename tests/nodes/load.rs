@@ -156,9 +156,7 @@ fn honest_peers_connect_beside_1000_stalled_and_1000_garbage_handshakes() {
         let secured = tcp.authenticate(config);
         secured.multiplex(yamux::Config::default()).boxed()
     });
-    flood(|config| {
-        config.guard(config.transport(tcp::tokio::Transport::default(), yamux::Config::default()))
-    });
+    flood(|config| config.transport(tcp::tokio::Transport::default(), yamux::Config::default()));
 }
 
 fn flood(stack: fn(Config) -> Stack) {
@@ -196,7 +194,10 @@ fn flood(stack: fn(Config) -> Stack) {
 
     listener.serve(2 * EACH, 0, || drop(stalled));
     let after_first_wave = listener.heap;
-    assert!(after_first_wave < held / 10, "{after_first_wave} of {held}");
+    assert!(
+        after_first_wave < 450 * EACH as i64,
+        "{after_first_wave} of {held}"
+    );
 
     // What stays is the capacity of the swarm's tables, so a second wave adds nothing.
     let stalled = listener.serve(2 * EACH, EACH, || (0..EACH).map(stall).collect::<Vec<_>>());

@@ -6,19 +6,22 @@ mod beside;
 mod enforcement;
 mod fleet;
 mod guard;
-mod hand_built;
+mod labels;
+mod names;
+mod real_programs;
 mod reports;
 mod seeded;
+mod set_up;
+mod stack;
 mod support;
 mod two_registries;
-mod unguarded;
 
-use libp2p_noise_hfs::v0_56::{Behaviour, Config, Event};
+use libp2p_noise_hfs::v0_56::{Behaviour, Config, Event, StackBuilder};
 
-fn edit(
-    config: Config,
-    change: impl FnOnce(libp2p_noise_hfs::Config) -> libp2p_noise_hfs::Config,
-) -> Config {
+fn edit<S, T>(
+    config: Config<S>,
+    change: impl FnOnce(libp2p_noise_hfs::Config<S>) -> libp2p_noise_hfs::Config<T>,
+) -> Config<T> {
     config.map(change)
 }
 

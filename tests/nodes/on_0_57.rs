@@ -4,17 +4,20 @@ mod beside;
 mod enforcement;
 mod fleet;
 mod guard;
-mod hand_built;
+mod labels;
+mod mplex_and_tls;
+mod names;
+mod real_programs;
 mod reports;
 mod seeded;
+mod set_up;
 mod stack;
 mod support;
-mod unguarded;
 
-use libp2p_noise_hfs::{Behaviour, Config, Event};
+use libp2p_noise_hfs::{Behaviour, Config, Event, StackBuilder};
 
 /// Changes the settings, which have the same type in both versions.
-fn edit(config: Config, change: impl FnOnce(Config) -> Config) -> Config {
+fn edit<S, T>(config: Config<S>, change: impl FnOnce(Config<S>) -> Config<T>) -> Config<T> {
     change(config)
 }
 

@@ -2,7 +2,8 @@
 
 use std::{cell::RefCell, io, sync::Once};
 
-use libp2p::{Multiaddr, multiaddr::Protocol};
+use futures::{AsyncWriteExt, future::poll_fn};
+use libp2p::{Multiaddr, Transport, core::muxing::StreamMuxerExt, multiaddr::Protocol};
 use libp2p_noise_hfs::{Enforcement, Metrics, Policy, Rule};
 use prometheus_client::{encoding::text::encode, registry::Registry};
 use tracing::Level;
@@ -18,7 +19,7 @@ struct ToThisThread;
 
 impl io::Write for ToThisThread {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        LOG.with_borrow_mut(|log| log.write(bytes))
+        LOG.with_borrow_mut(|log| io::Write::write(log, bytes))
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -100,12 +101,6 @@ async fn a_refusal_is_logged_and_counted_once_wherever_it_is_decided() {
             QUIC,
             "Both sides need the rule",
         ),
-        (
-            Layout::UNGUARDED,
-            Secure::Upgrade,
-            QUIC,
-            "put Config::guard round",
-        ),
     ];
     for (layout, secure, route, remedy) in cases {
         let (who, registry) = measured(Who::new().ruling(&member, &pin));
@@ -169,7 +164,7 @@ async fn a_closing_is_a_warning_and_a_skipped_address_is_not() {
 }
 
 #[tokio::test]
-async fn the_gauge_counts_every_connection_inside_nested_guards_once() {
+async fn the_gauge_counts_every_connection_once() {
     let (who, registry) = measured(Who::new());
     let node = who.start(Layout::ALL.securing(Secure::BesideTls));
     let mut peers = Vec::new();
@@ -201,41 +196,32 @@ async fn the_gauge_counts_every_connection_inside_nested_guards_once() {
 #[test]
 fn a_classical_only_node_with_rules_is_warned_once() {
     logged();
-    let classical = |who: Who| who.with(|config| config.with_policy(Policy::ClassicalOnly));
-    let rules = |text: &str, who: Who| {
-        let peers = who.rules.clone();
-        for rule in [Rule::Any, Rule::Deny, Rule::Hybrid] {
-            if text == format!("* {rule}") {
-                peers.set_default(rule).unwrap();
-            }
-        }
-        who.with(|config| config.with_known_peers(peers))
+    let classical = |config: libp2p_noise_hfs::Config| config.with_policy(Policy::ClassicalOnly);
+    let rules = |text: &str, config: libp2p_noise_hfs::Config| {
+        let config = config.with_known_peers(text.parse().unwrap());
+        config.assume_noise_only()
     };
     for harmless in ["", "* any", "* deny"] {
-        classical(rules(harmless, Who::new()));
+        Who::new().with(|config| classical(rules(harmless, config)));
     }
-    rules("* hybrid", Who::new());
+    Who::new().with(|config| rules("* hybrid", config));
     assert_eq!(logged(), [""; 0]);
-    classical(classical(rules("* hybrid", Who::new())));
+    Who::new().with(|config| classical(classical(rules("* hybrid", config))));
     assert_logged_once(&["WARN", "classical-only", "lift those rules"]);
-    rules("* hybrid", classical(Who::new()));
+    Who::new().with(|config| rules("* hybrid", classical(config)));
     assert_logged_once(&["WARN", "classical-only"]);
 }
 
 #[tokio::test]
-async fn without_a_guard_a_closing_is_still_logged_and_counted_once() {
+async fn a_closing_is_logged_and_counted_once_with_a_stack_and_without() {
     logged();
-    for (enforcement, has_behaviour) in [
-        (Enforcement::OnConnect, true),
-        (Enforcement::Always, true),
-        (Enforcement::Always, false),
+    for layout in [
+        Layout::ALL,
+        Layout::NOISE_ONLY,
+        Layout::NOISE_ONLY.securing(Secure::Upgrade),
     ] {
         let (who, registry) = measured(Who::new());
-        let who = Who {
-            has_behaviour,
-            ..who.with(|config| config.with_enforcement(enforcement))
-        };
-        let node = who.start(Layout::UNGUARDED.securing(Secure::Upgrade));
+        let node = who.start(layout);
         let thief = Who::new();
         let (_thief, address) = thief.serve(Secure::Upgrade, TCP).await;
         node.connect(&[&address]).await.unwrap();
@@ -254,23 +240,34 @@ async fn without_a_guard_a_closing_is_still_logged_and_counted_once() {
 }
 
 #[tokio::test]
-async fn under_report_tls_is_reported_once_and_a_missing_guard_is_a_warning() {
+async fn under_report_tls_is_reported_once() {
     logged();
     let member = Who::new();
     let (_peer, address) = member.serve(Secure::Tls, TCP).await;
-    for (layout, lines) in [(Layout::ALL, 1), (Layout::UNGUARDED, 2)] {
-        let (who, registry) = measured(Who::new().ruling(&member, &Rule::Hybrid));
-        let who = Who {
-            has_behaviour: false,
-            ..who.with(|config| config.with_enforcement(Enforcement::Report))
-        };
-        let node = who.start(layout.securing(Secure::BesideTls));
-        node.connect(&[&address]).await.unwrap();
-        assert_eq!(series(&registry, "refusals_total"), ["{action=reported} 1"]);
-        let log = logged();
-        assert_eq!(log.len(), lines, "{log:#?}");
-        assert_eq!(log[0].contains("outside a guard"), lines == 2);
-    }
+    let (who, registry) = measured(Who::new().ruling(&member, &Rule::Hybrid));
+    let who = who.with(|config| config.with_enforcement(Enforcement::Report));
+    let node = who.start(Layout::ALL.securing(Secure::BesideTls));
+    node.connect(&[&address]).await.unwrap();
+    assert_eq!(series(&registry, "refusals_total"), ["{action=reported} 1"]);
+    assert_logged_once(&["WARN", "peer would be refused"]);
+}
+
+#[tokio::test]
+async fn a_stream_that_outlives_its_connection_is_not_counted_and_is_voided_in_silence() {
+    logged();
+    let (who, registry) = measured(Who::new());
+    let peer = Who::new();
+    let (_peer, address) = peer.serve(Secure::Upgrade, QUIC).await;
+    let (mut transport, _) = who.bare_stack().with_quic().build().unwrap();
+    let (_, mut muxer) = transport.dial(address, DIAL).unwrap().await.unwrap();
+    let mut stream = poll_fn(|cx| muxer.poll_outbound_unpin(cx)).await.unwrap();
+    drop(muxer);
+    assert_eq!(series(&registry, "connections"), [""; 0]);
+
+    who.ruling(&peer, &Rule::Deny);
+    let error = stream.write(b"x").await.unwrap_err();
+    assert_eq!(error.kind(), io::ErrorKind::PermissionDenied);
+    assert_eq!(logged(), [""; 0]);
 }
 
 #[tokio::test]

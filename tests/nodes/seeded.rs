@@ -13,7 +13,7 @@ use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus as Rng, seq::IndexedRan
 
 use crate::support::*;
 
-/// Each subset of the four transports, with and without names, under three kinds of guard.
+/// Each subset of the four transports, with and without names, in three shapes of stack.
 const SEEDS: u64 = 3 * 32;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -114,18 +114,20 @@ async fn start_targets(member: &Who, public: &Who) -> Vec<Target> {
 }
 
 fn layout(seed: u64, rng: &mut Rng) -> Layout {
-    use {Guard::*, Secure::*};
+    use {Secure::*, Shape::*};
     let has = |bit: u64| seed >> bit & 1 == 1;
+    let shape = [BuiltIn, OneByOne, AllInOne][seed as usize / 32 % 3];
+    let secure = *[Transport, Transport, Upgrade, BesideTls]
+        .choose(rng)
+        .unwrap();
     Layout {
         has_tcp: has(0),
         has_quic: has(1),
         has_websocket: has(2),
         has_relay: has(3),
         has_dns: has(4),
-        guard: [Whole, None, *[QuicAlone, InsideDns].choose(rng).unwrap()][seed as usize / 32 % 3],
-        secure: *[Transport, Transport, Upgrade, BesideTls]
-            .choose(rng)
-            .unwrap(),
+        shape,
+        secure: if shape == BuiltIn { Transport } else { secure },
         lag: Duration::from_millis(*[0, 10, 40].choose(rng).unwrap()),
     }
 }
@@ -164,7 +166,13 @@ fn dial(node: &Node, layout: &Layout, targets: &[Target], rng: &mut Rng) -> (Con
     if !has_peer_id {
         addresses = vec![without_peer(&addresses[0])];
     }
-    let must_connect = chosen.iter().any(|target| target.is_welcome_at(layout));
+    // The program's own resolver stops at the first record that connects, also a forbidden one.
+    let may_stop_early = way == 2
+        && layout.shape == Shape::AllInOne
+        && chosen
+            .iter()
+            .any(|it| it.route == QUIC && it.kind != Kind::Public);
+    let must_connect = !may_stop_early && chosen.iter().any(|it| it.is_welcome_at(layout));
     (node.dial(&Vec::from_iter(&addresses)), must_connect)
 }
 
@@ -217,10 +225,9 @@ async fn play(seed: u64, who: Who, targets: &[Target]) -> [usize; 2] {
     let mut refused = 0;
     for ((node, layout), dials) in nodes.iter().zip(&layouts).zip(dials) {
         let context = format!("seed {seed}, {layout:?}");
-        let is_guarded = layout.guard == Guard::Whole;
         for (id, must_connect) in dials {
             if let Err(error) = node.end_of(id).await {
-                assert!(!(is_guarded && must_connect), "{context}: {error}");
+                assert!(!must_connect, "{context}: {error}");
                 refused += usize::from(error.contains("refused by its rule"));
             }
         }
@@ -252,10 +259,7 @@ async fn play(seed: u64, who: Who, targets: &[Target]) -> [usize; 2] {
                 connection.is_pinned(),
                 "{context}"
             );
-            assert!(
-                label == target.truth() || label.is_none() && !is_guarded,
-                "{context}"
-            );
+            assert_eq!(label, target.truth(), "{context}");
             pinned += usize::from(connection.is_pinned());
         }
     }
@@ -263,7 +267,7 @@ async fn play(seed: u64, who: Who, targets: &[Target]) -> [usize; 2] {
 }
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
-async fn no_twin_gets_in_no_label_overstates_and_a_guard_refuses_no_honest_peer() {
+async fn no_twin_gets_in_no_label_overstates_and_no_honest_peer_is_refused() {
     let (member, pin) = Who::pinned();
     let targets = start_targets(&member, &Who::new()).await;
     let mut pinned = 0;
@@ -281,28 +285,18 @@ async fn no_twin_gets_in_no_label_overstates_and_a_guard_refuses_no_honest_peer(
 /// Connects to every target that it can, and then changes the rules three times. Returns how many
 /// connections had to close, and how many had to stay.
 async fn change_rules(seed: u64, peers: [&Who; 2], pin: &Rule, targets: &[Target]) -> [usize; 2] {
-    use Enforcement::{Always, OnConnect, Report};
+    use Enforcement::{Always, Report};
 
     let rng = &mut Rng::seed_from_u64(seed);
-    let enforcement = [Always, OnConnect, Report][seed as usize % 3];
-    let mut layout = layout(rng.random_range(0..32) | 1, rng);
-    let mut has_behaviour = enforcement == OnConnect || rng.random();
-    if rng.random_ratio(1, 3) {
-        // Without a guard, a node has only this crate's connections under its rules.
-        layout.guard = Guard::None;
+    let enforcement = [Always, Always, Report][seed as usize % 3];
+    let mut layout = layout(rng.random_range(0..SEEDS) | 1, rng);
+    if rng.random_ratio(1, 4) {
+        layout.shape = Shape::NoiseOnly;
         layout.has_quic = false;
-        layout.has_dns = false;
-        layout.secure = Secure::Transport;
-        if enforcement != OnConnect && rng.random() {
-            layout.secure = Secure::Upgrade;
-            has_behaviour = false;
-        }
+        layout.secure = *[Secure::Transport, Secure::Upgrade].choose(rng).unwrap();
     }
-    let context = format!("seed {seed}, {enforcement}, behaviour {has_behaviour}, {layout:?}");
-    let who = Who {
-        has_behaviour,
-        ..Who::new().with(|config| config.with_enforcement(enforcement))
-    };
+    let context = format!("seed {seed}, {enforcement}, {layout:?}");
+    let who = Who::new().with(|config| config.with_enforcement(enforcement));
     let node = who.start(layout);
 
     let mut open = Vec::new();

@@ -1,22 +1,22 @@
-//! `Config::stack`, which only libp2p 0.57 has.
+//! The stack's own transports, its timeout, its limits and its errors.
 
-use std::time::Duration;
+use std::{error::Error as StdError, io, time::Duration};
 
 use futures::StreamExt;
 use libp2p::{
     Multiaddr, SwarmBuilder,
     multiaddr::Protocol,
-    swarm::{SwarmEvent, dummy},
+    swarm::{DialError, SwarmEvent},
     websocket::tls::{self, Certificate, PrivateKey},
 };
-use libp2p_noise_hfs::{Enforcement, Rule};
+use libp2p_noise_hfs::{Error, Rule};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::{TcpSocket, TcpStream},
     time::timeout,
 };
 
-use crate::support::*;
+use crate::{names::dropping_udp, support::*};
 
 /// Trusts, and listens with, one certificate for `localhost`.
 fn own_certificate() -> tls::Config {
@@ -31,13 +31,14 @@ fn own_certificate() -> tls::Config {
 
 /// No timeout ends a connection before a test gives up.
 fn start(who: &Who, wss: tls::Config) -> Node {
-    let who = who
-        .clone()
-        .with(|config| config.with_enforcement(Enforcement::Always));
     who.start_on(|circuits| {
-        let stack = who.config.clone().stack().with_quic().with_websocket(wss);
+        let stack = who
+            .config_with_rules()
+            .stack()
+            .with_quic()
+            .with_websocket(wss);
         let stack = stack.with_relay_client(circuits).with_timeout(2 * PATIENCE);
-        stack.build().unwrap().0
+        stack.build().unwrap()
     })
 }
 
@@ -69,7 +70,7 @@ async fn every_transport_lets_a_pinned_peer_in_and_keeps_its_twin_out() {
     let own_quic = node.listen(QUIC).await;
     assert_refused(node.visited_by(&twin, &own_quic).await, "another protocol");
 
-    let slow = member.start(Layout::UNGUARDED.lagging(LAG));
+    let slow = member.start(Layout::ALL.lagging(LAG));
     let addresses = [slow.listen(QUIC).await, slow.listen(TCP).await];
     let connection = node.connect(&[&addresses[0], &addresses[1]]).await;
     assert!(connection.unwrap().is_pinned());
@@ -78,33 +79,104 @@ async fn every_transport_lets_a_pinned_peer_in_and_keeps_its_twin_out() {
     assert!(node.connect(&[&by_name(&quic)]).await.unwrap().is_quic());
 }
 
+/// As a program finds it: by `source`, and by `get_ref` of an `io::Error`.
+fn find<'a>(error: &'a (dyn StdError + 'static), is_it: fn(&Error) -> bool) -> Option<&'a Error> {
+    if let Some(found) = error.downcast_ref().filter(|error| is_it(error)) {
+        return Some(found);
+    }
+    match error.downcast_ref().and_then(io::Error::get_ref) {
+        Some(inner) => find(inner, is_it),
+        None => find(error.source()?, is_it),
+    }
+}
+
 #[tokio::test]
-async fn it_closes_a_denied_peer_in_a_swarm_builder_without_its_behaviour() {
-    for route in [TCP, QUIC] {
-        let who = Who::new();
-        let (transport, _) = who.config.clone().stack().with_quic().build().unwrap();
-        let mut swarm = SwarmBuilder::with_existing_identity(who.identity.clone())
-            .with_tokio()
-            .with_other_transport(|_| transport)
-            .unwrap()
-            .with_behaviour(|_| dummy::Behaviour)
-            .unwrap()
-            .with_swarm_config(|config| config.with_idle_connection_timeout(2 * PATIENCE))
-            .build();
-        let thief = Who::new();
-        let (_thief, address) = thief.serve(Secure::Upgrade, route).await;
-        swarm.dial(address).unwrap();
-        loop {
-            match timeout(PATIENCE, swarm.select_next_some()).await.unwrap() {
-                SwarmEvent::ConnectionEstablished { peer_id, .. } => {
-                    who.rules.insert(peer_id, Rule::Deny);
+async fn a_walk_over_the_causes_finds_a_refusal_and_a_wrong_peer_under_swarm_builder() {
+    let (member, pin) = Who::pinned();
+    let who = Who::new().ruling(&member, &pin);
+    let stack = who.config_with_rules().stack().with_quic();
+    let (transport, behaviour) = stack
+        .with_dns_config(test_zone(), Default::default())
+        .build()
+        .unwrap();
+    let mut swarm = SwarmBuilder::with_existing_identity(who.identity.clone())
+        .with_tokio()
+        .with_other_transport(|_| transport)
+        .unwrap()
+        .with_behaviour(|_| behaviour)
+        .unwrap()
+        .build();
+
+    let (twin, tcp) = member.twin().serve(Secure::Upgrade, TCP).await;
+    let quic = twin.listen(QUIC).await;
+    let wrong = without_peer(&tcp).with_p2p(Who::new().id()).unwrap();
+    let closed = with_free_port(TCP).parse().unwrap();
+    let is_refusal: fn(&Error) -> bool = |error| matches!(error, Error::Refused { .. });
+    let is_wrong_peer: fn(&Error) -> bool = |error| matches!(error, Error::WrongPeer { .. });
+    for (address, is_it) in [
+        (tcp, is_refusal),
+        (without_peer(&quic), is_refusal),
+        (quic, is_refusal),
+        (wrong, is_wrong_peer),
+    ] {
+        for address in [by_name(&address), dnsaddr(&[&address, &closed]), address] {
+            swarm.dial(address.clone()).unwrap();
+            let failures = loop {
+                if let SwarmEvent::OutgoingConnectionError {
+                    error: DialError::Transport(failures),
+                    ..
+                } = timeout(PATIENCE, swarm.select_next_some()).await.unwrap()
+                {
+                    break failures;
                 }
-                SwarmEvent::ConnectionClosed { cause, .. } => {
-                    assert!(causes(&cause.unwrap()).contains("`deny`"));
-                    break;
-                }
-                _ => {}
-            }
+            };
+            assert!(
+                find(&failures[0].1, is_it).is_some(),
+                "{address}: {failures:?}"
+            );
+        }
+    }
+
+    let own = swarm
+        .listen_on(TCP.parse().unwrap())
+        .map(|_| swarm.select_next_some());
+    let SwarmEvent::NewListenAddr { address, .. } = own.unwrap().await else {
+        panic!("cannot listen");
+    };
+    who.ruling(&member, &Rule::Deny);
+    twin.dial(&[&address]);
+    loop {
+        if let SwarmEvent::IncomingConnectionError { error, .. } =
+            timeout(PATIENCE, swarm.select_next_some()).await.unwrap()
+        {
+            return assert!(find(&error, is_refusal).is_some(), "{error:?}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn quic_gets_the_whole_timeout_and_then_the_programs_own_settings() {
+    let who = Who::new();
+    for (seconds, idle_millis) in [(30, 30_000), (1, 10_000)] {
+        let (sender, seen) = std::sync::mpsc::channel();
+        let stack = who.bare_stack().with_quic_config(move |mut quic| {
+            sender
+                .send((quic.handshake_timeout, quic.max_idle_timeout))
+                .unwrap();
+            quic.handshake_timeout = Duration::from_millis(50);
+            quic
+        });
+        let timeout = Duration::from_secs(seconds);
+        let stack = stack.with_quic().with_timeout(timeout);
+        let node = who.start_on(|circuits| stack.with_relay_client(circuits).build().unwrap());
+        assert_eq!(seen.try_recv(), Ok((timeout, idle_millis)));
+        if seconds == 30 {
+            let (_socket, silent) = dropping_udp(&Who::new());
+            let error = node.connect(&[&silent]).await.unwrap_err();
+            assert!(
+                error.contains("Handshake with the remote timed out"),
+                "{error}"
+            );
         }
     }
 }
@@ -118,7 +190,6 @@ async fn a_silent_connection_is_ended_by_the_timeout() {
             .with_timeout(Duration::from_millis(50))
             .build()
             .unwrap()
-            .0
     });
     let port = port(&node.listen(TCP).await);
     assert_hung_up(&mut TcpStream::connect(("127.0.0.1", port)).await.unwrap()).await;
@@ -151,9 +222,6 @@ async fn at_the_limit_the_oldest_handshake_of_the_busiest_source_makes_room() {
     let address = node.listen(TCP).await;
     let connect_from = async |source: [u8; 4]| {
         let socket = TcpSocket::new_v4().unwrap();
-        // Otherwise its port stays taken for a minute, and fails the dials of a later test's node
-        // that listens on the same port of 127.0.0.1.
-        socket.set_reuseaddr(true).unwrap();
         socket.bind((source, 0).into()).unwrap();
         let target = ([127, 0, 0, 1], port(&address)).into();
         socket.connect(target).await.unwrap()

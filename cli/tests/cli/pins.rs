@@ -241,7 +241,7 @@ async fn a_closed_fleet_answers_a_probe_that_is_a_member() {
         let rules = format!("{id} {}\n* deny", key(9).fingerprint())
             .parse()
             .unwrap();
-        let node = Node::new(|config| config.with_known_peers(rules))
+        let node = Node::new(|config| config.with_known_peers(rules).assume_noise_only())
             .serve()
             .await;
         let args = [
@@ -280,6 +280,7 @@ async fn a_new_user_gets_from_keygen_to_two_nodes_that_authenticate_each_other()
             config
                 .with_ml_dsa_key(MlDsaKey::load(key_file.path()).unwrap())
                 .with_known_peers(known_peers)
+                .assume_noise_only()
                 .with_observer(move |event| {
                     if let Some(security) = event.security().filter(|s| s.is_pinned()) {
                         let key = format!("{}\n", security.fingerprint().unwrap());

@@ -2,6 +2,7 @@
 
 use std::{
     collections::HashSet,
+    io,
     panic::{RefUnwindSafe, UnwindSafe},
     pin::Pin,
     sync::Once,
@@ -21,6 +22,8 @@ use super::{
 use crate::configure::apply_settings;
 
 const CLASSICAL_ID: &str = "/noise";
+const UNVOUCHED_RULES: &str = "`configure` has set rules, and they would not hold on rust-libp2p's \
+                               QUIC or TLS: if this program has neither, add `assume_noise_only`";
 const WEBRTC_PROLOGUE_PREFIX: &[u8] = b"libp2p-webrtc-noise:";
 
 /// The security upgrade of libp2p-noise-hfs, with the methods of libp2p-noise's.
@@ -44,11 +47,23 @@ impl Config {
     ///
     /// # Errors
     ///
-    /// [`Error::Noise`], if the system gives no random bytes or `identity` cannot sign.
+    /// [`Error::Noise`], if the system gives no random bytes or `identity` cannot sign. Also if
+    /// litep2p's `configure` has set rules without `assume_noise_only`.
     pub fn new(identity: &Keypair) -> Result<Self, Error> {
-        let upgrade = Upgrade::new(identity).map_err(Error::translate)?;
+        let mut is_unvouched = false;
+        let upgrade = edit(
+            Upgrade::new(identity).map_err(Error::translate)?,
+            |config| {
+                let config = apply_settings(config);
+                is_unvouched = internal::has_unvouched_rules(&config);
+                config
+            },
+        );
+        if is_unvouched {
+            return Err(Error::Noise(io::Error::other(UNVOUCHED_RULES).into()));
+        }
         Ok(Self {
-            upgrade: edit(upgrade, apply_settings),
+            upgrade,
             for_webrtc: false,
             for_webtransport: false,
         })

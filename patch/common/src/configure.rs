@@ -16,6 +16,21 @@ static CHANGE: OnceLock<Option<Change>> = OnceLock::new();
 /// `change` runs once now, on a throwaway identity, and then for each `Config` that is made. So
 /// load files and register metrics outside it, and let it clone them.
 ///
+/// A stand-in cannot see whether the program has QUIC or TLS, on which no rule would hold. So rules
+/// compile only with `assume_noise_only`:
+///
+/// ```
+/// # use libp2p_noise_hfs_patch::internal::configure;
+/// # let peers = libp2p_noise_hfs::KnownPeers::new();
+/// configure(move |config| config.with_known_peers(peers.clone()).assume_noise_only()).unwrap();
+/// ```
+///
+/// ```compile_fail
+/// # use libp2p_noise_hfs_patch::internal::configure;
+/// # let peers = libp2p_noise_hfs::KnownPeers::new();
+/// configure(move |config| config.with_known_peers(peers.clone())).unwrap();
+/// ```
+///
 /// # Errors
 ///
 /// See [`ConfigureError`]. A call that fails changes nothing.

@@ -26,6 +26,7 @@ pub fn configure(options: &[(&str, &str)]) -> Registry {
         let config = config
             .with_policy(policy)
             .with_known_peers(peers.clone())
+            .assume_noise_only()
             .with_metrics(metrics.clone());
         match &key {
             Some(key) => config.with_ml_dsa_key(key.clone()),

@@ -4,7 +4,11 @@
 use std::error::Error;
 
 use libp2p::{SwarmBuilder, futures::StreamExt, noise, ping, swarm::SwarmEvent, tcp, yamux};
-use libp2p_noise_hfs::v0_56::Config;
+use libp2p_noise_hfs::{Policy, v0_56::Config};
+
+fn require_hybrid(config: Config) -> Config {
+    config.map(|config| config.with_policy(Policy::RequireHybrid))
+}
 
 macro_rules! new_swarm {
     ($security:expr) => {
@@ -19,7 +23,7 @@ macro_rules! new_swarm {
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Box<dyn Error>> {
     let mut listener = new_swarm!(noise::Config::new);
-    let mut dialer = new_swarm!(Config::hybrid_only);
+    let mut dialer = new_swarm!(|identity: &_| Config::new(identity).map(require_hybrid));
     listener.listen_on("/ip4/127.0.0.1/tcp/0".parse()?)?;
     if let Some(SwarmEvent::NewListenAddr { address, .. }) = listener.next().await {
         dialer.dial(address)?;

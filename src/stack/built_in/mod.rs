@@ -1,50 +1,41 @@
-//! Builds the transports of a whole node in the right order, with its guards and limits.
+//! TCP, QUIC, WebSocket, DNS and relays, on tokio.
 
-mod pending_limit;
+mod dns;
 
-use std::{fmt, io, time::Duration};
+use std::{io, time::Duration};
 
-use hickory_resolver::{
-    config::{ResolverConfig, ResolverOpts},
-    system_conf::read_system_conf,
+use self::dns::Dns;
+use super::{
+    Config, StackBuilder, stack,
+    stack::{
+        builder::{AddTransports, boxed},
+        guard::{Guard, Resolver},
+    },
+    version::{
+        self, Keypair,
+        dns::{ResolverConfig, ResolverOpts},
+        quic, relay, tcp, websocket, yamux,
+    },
 };
-use libp2p_core::{
-    Transport,
-    muxing::StreamMuxerBox,
-    transport::{Boxed, timeout::TransportTimeout},
-};
-use libp2p_identity::PeerId;
-
-use self::pending_limit::PendingLimit;
-use crate::{admission::Enforcement, config::Config, stack::Behaviour};
-
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Sixteen full Noise frames. libp2p's own limit lets a stranger make a node allocate 256 MiB.
 const MAX_WEBSOCKET_MESSAGE_LEN: usize = 1 << 20;
 
-type BoxedTransport = Boxed<(PeerId, StreamMuxerBox)>;
+type ChangeQuic = Box<dyn FnOnce(quic::Config) -> quic::Config + Send>;
 
-/// Chooses the transports of a node. [`Config::stack`] makes it.
-#[must_use]
-pub struct StackBuilder {
-    config: Config,
-    has_quic: bool,
-    websocket_tls: Option<libp2p_websocket::tls::Config>,
-    circuits: Option<libp2p_relay::client::Transport>,
-    timeout: Duration,
+#[derive(Default)]
+pub(crate) struct BuiltIn {
+    tcp: Option<tcp::Config>,
+    quic: Option<ChangeQuic>,
+    websocket: Option<websocket::tls::Config>,
+    circuits: Option<relay::client::Transport>,
+    yamux: Option<yamux::Config>,
+    dns: Option<Dns>,
 }
 
-impl Config {
-    /// Starts to build the transport and the [`Behaviour`] of a whole node, for libp2p 0.57 on
-    /// tokio. Needs the feature `stack`. Not on wasm32.
-    ///
-    /// TCP, DNS and yamux are always in. The rules hold on every transport, with
-    /// [`Enforcement::Always`] unless this `Config` says [`Enforcement::Report`]. They hold even if
-    /// the behaviour is dropped, which only reports.
-    ///
-    /// At most 256 inbound TCP and WebSocket connections are in their handshake at a time. A
-    /// further one ends the oldest of those from the IP address that has the most.
+impl<S> Config<S> {
+    /// Starts to build a node on tokio that has TCP, yamux and the system's resolver. Needs the
+    /// feature `stack`, or on libp2p 0.56 `stack-0_56`. Not on wasm32.
     ///
     /// ```
     /// use libp2p::{SwarmBuilder, identity::Keypair};
@@ -60,134 +51,115 @@ impl Config {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn stack(self) -> StackBuilder {
-        let config = match self.settings().enforcement {
-            Enforcement::Report | Enforcement::Always => self,
-            Enforcement::OnConnect => self.with_enforcement(Enforcement::Always),
-        };
-        StackBuilder {
-            config,
-            has_quic: false,
-            websocket_tls: None,
-            circuits: None,
-            timeout: DEFAULT_TIMEOUT,
-        }
+        self.bare_stack().with_tcp_config(tcp::Config::default())
     }
 }
 
+/// These need the feature `stack`, or on libp2p 0.56 `stack-0_56`. A stack with this TCP, QUIC or
+/// WebSocket has a resolver too.
 impl StackBuilder {
+    /// Adds TCP with these settings, which WebSocket uses too.
+    pub fn with_tcp_config(mut self, config: tcp::Config) -> Self {
+        self.built_in.tcp = Some(config);
+        self
+    }
+
     /// Adds QUIC, for the peers whose rule is `any`.
     pub fn with_quic(mut self) -> Self {
-        self.has_quic = true;
+        self.built_in.quic.get_or_insert(Box::new(|config| config));
+        self
+    }
+
+    /// Adds QUIC, and changes its settings. `change` gets libp2p's defaults, with a
+    /// `handshake_timeout` and a `max_idle_timeout` that allow [the stack's](Self::with_timeout).
+    pub fn with_quic_config(
+        mut self,
+        change: impl FnOnce(quic::Config) -> quic::Config + Send + 'static,
+    ) -> Self {
+        self.built_in.quic = Some(Box::new(change));
         self
     }
 
     /// Adds WebSocket, with messages of up to 1 MiB. `tls` has the certificates for `/wss`:
     /// `libp2p::websocket::tls::Config::client()` trusts the public authorities.
-    pub fn with_websocket(mut self, tls: libp2p_websocket::tls::Config) -> Self {
-        self.websocket_tls = Some(tls);
+    pub fn with_websocket(mut self, tls: websocket::tls::Config) -> Self {
+        self.built_in.websocket = Some(tls);
         self
     }
 
     /// Adds connections through relays. `libp2p::relay::client::new` returns `circuits` together
     /// with a behaviour, which the swarm needs too.
-    pub fn with_relay_client(mut self, circuits: libp2p_relay::client::Transport) -> Self {
-        self.circuits = Some(circuits);
+    pub fn with_relay_client(mut self, circuits: relay::client::Transport) -> Self {
+        self.built_in.circuits = Some(circuits);
         self
     }
 
-    /// Sets how long a connection may take to be made. The default is 10 seconds. `SwarmBuilder`
-    /// adds a timeout of its own, so for a longer one call its `with_connection_timeout` too.
-    pub fn with_timeout(mut self, timeout: Duration) -> Self {
-        self.timeout = timeout;
+    /// Sets the muxer of the stack's TCP, WebSocket and relayed connections.
+    pub fn with_yamux_config(mut self, config: yamux::Config) -> Self {
+        self.built_in.yamux = Some(config);
         self
     }
 
-    /// Returns the node's only transport, and its behaviour. If the system has no name server,
-    /// this logs a warning, and only dials by name fail.
-    ///
-    /// # Errors
-    ///
-    /// If QUIC is asked for, and the `Config` was made for libp2p 0.56.
-    pub fn build(self) -> io::Result<(BoxedTransport, Behaviour)> {
-        let config = &self.config;
-        let resolver = Resolver::of_system();
-        let yamux = libp2p_yamux::Config::default;
+    /// Resolves names with these settings, for every transport. The system's are then not read.
+    /// If those are read and name no server, `build` logs a warning, and only dials by name fail.
+    pub fn with_dns_config(mut self, config: ResolverConfig, options: ResolverOpts) -> Self {
+        self.built_in.dns = Some(Dns { config, options });
+        self
+    }
+}
 
-        // An address goes to the first transport that takes it, and a resolver takes them all. So
-        // this starts with the transports behind the resolver, and puts the others in front.
-        let mut direct = config.transport(new_tcp(), yamux());
-        if self.has_quic {
-            // The resolver stops at the first record of a `/dnsaddr` that connects. With a guard
-            // here, it goes on to a TCP record for a peer that may not use QUIC.
-            direct = either(config.guard(self.new_quic()?), direct);
+impl AddTransports for BuiltIn {
+    fn add_to(
+        self,
+        guard: &Guard,
+        config: &Config,
+        timeout: Duration,
+    ) -> io::Result<Option<Resolver>> {
+        let has_tcp = self.tcp.is_some() || self.websocket.is_some();
+        if self.yamux.is_some() && !has_tcp && self.circuits.is_none() {
+            return Err(io::Error::other(
+                "with_yamux_config is for the stack's TCP, WebSocket and relay client, and it has \
+                 none: a transport of your own brings its own muxer",
+            ));
         }
-        let mut transport = resolver.wrap(direct).boxed();
+        let yamux = self.yamux.unwrap_or_default();
+        let new_tcp = || tcp::tokio::Transport::new(self.tcp.clone().unwrap_or_default());
+        let needs_dns = has_tcp || self.quic.is_some();
+        let dns = self.dns.or_else(|| needs_dns.then(Dns::of_system));
 
-        if let Some(tls) = self.websocket_tls {
-            // Its resolver is inside, since a certificate is checked against the name.
-            let mut websocket = libp2p_websocket::Config::new(resolver.wrap(new_tcp()));
-            websocket.set_tls_config(tls);
-            websocket.set_max_data_size(MAX_WEBSOCKET_MESSAGE_LEN);
-            transport = either(config.transport(websocket, yamux()), transport);
-        }
+        let mut transports = guard.transports();
         if let Some(circuits) = self.circuits {
             // First, since a relayed address begins with the relay's own.
-            transport = either(config.transport(circuits, yamux()), transport);
+            transports.insert(0, config.transport(circuits, yamux.clone()));
         }
-
-        let transport = TransportTimeout::new(PendingLimit::new(transport), self.timeout);
-        Ok((config.guard(transport), config.behaviour()))
-    }
-
-    fn new_quic(&self) -> io::Result<libp2p_quic::tokio::Transport> {
-        let Some(identity) = &self.config.settings().keypair else {
-            return Err(io::Error::other(
-                "the stack is for libp2p 0.57, and this Config was made for 0.56",
-            ));
-        };
-        let mut config = libp2p_quic::Config::new(identity);
-        config.handshake_timeout = self.timeout;
-        Ok(libp2p_quic::tokio::Transport::new(config))
-    }
-}
-
-impl fmt::Debug for StackBuilder {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("StackBuilder")
-            .field("config", &self.config)
-            .field("quic", &self.has_quic)
-            .field("websocket", &self.websocket_tls.is_some())
-            .field("relay_client", &self.circuits.is_some())
-            .field("timeout", &self.timeout)
-            .finish()
+        if let (Some(tls), Some(dns)) = (self.websocket, &dns) {
+            // It resolves names itself, since a certificate is checked against the name.
+            let mut websocket = websocket::Config::new(dns.wrap(new_tcp()));
+            websocket.set_tls_config(tls);
+            websocket.set_max_data_size(MAX_WEBSOCKET_MESSAGE_LEN);
+            transports.push(config.transport(websocket, yamux.clone()));
+        }
+        if let Some(change) = self.quic {
+            let quic = change(quic_defaults(config, timeout)?);
+            transports.push(boxed(quic::tokio::Transport::new(quic)));
+        }
+        if self.tcp.is_some() {
+            transports.push(config.transport(new_tcp(), yamux));
+        }
+        Ok(dns.map(|dns| dns.resolver(guard)))
     }
 }
 
-struct Resolver {
-    config: ResolverConfig,
-    options: ResolverOpts,
-}
-
-impl Resolver {
-    fn of_system() -> Self {
-        let (config, options) = read_system_conf().unwrap_or_else(|error| {
-            tracing::warn!(%error, "the system has no usable name server, so dials by name fail");
-            let no_servers = ResolverConfig::from_parts(None, Vec::new(), Vec::new());
-            (no_servers, ResolverOpts::default())
-        });
-        Self { config, options }
-    }
-
-    fn wrap<T>(&self, inner: T) -> libp2p_dns::tokio::Transport<T> {
-        libp2p_dns::tokio::Transport::custom(inner, self.config.clone(), self.options.clone())
-    }
-}
-
-fn new_tcp() -> libp2p_tcp::tokio::Transport {
-    libp2p_tcp::tokio::Transport::new(libp2p_tcp::Config::default().nodelay(true))
-}
-
-fn either(first: BoxedTransport, second: BoxedTransport) -> BoxedTransport {
-    let both = first.or_transport(second);
-    both.map(|either, _| either.into_inner()).boxed()
+fn quic_defaults(config: &Config, timeout: Duration) -> io::Result<quic::Config> {
+    let Some(identity) = config.settings().identity.keypair::<Keypair>() else {
+        return Err(io::Error::other(
+            "QUIC needs a Config that was made for the stack's own version of libp2p",
+        ));
+    };
+    let mut quic = quic::Config::new(identity);
+    quic.handshake_timeout = timeout;
+    // A handshake also ends when nothing has come for this long.
+    let millis = u32::try_from(timeout.as_millis()).unwrap_or(u32::MAX);
+    quic.max_idle_timeout = quic.max_idle_timeout.max(millis);
+    Ok(quic)
 }

@@ -36,10 +36,8 @@ impl Negotiation {
     ) -> Self {
         // The peer's rule may keep an id out of `ids`. The signed list must leave that id out too,
         // or the peer would see a downgrade.
-        let offered = settings.offered_ids();
-        let is_kept_back = |id: &&str| offered.contains(id) && !ids.contains(id);
-        let mut listed_ids = settings.listed_ids();
-        listed_ids.retain(|id| !is_kept_back(id));
+        let mut listed_ids = settings.offered_ids();
+        listed_ids.retain(|id| ids.contains(id));
         let terms = Terms {
             ids: listed_ids,
             peer,

@@ -1,6 +1,7 @@
 //! Which ids a dial proposes, and whether it guesses the answer.
 
-use crate::{admission::HybridDemand, protocol::CLASSICAL_ID, stack::hints::Likely};
+use super::super::hints::Likely;
+use crate::{admission::HybridDemand, protocol::CLASSICAL_ID};
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Plan {

@@ -4,7 +4,7 @@ use std::net::Ipv4Addr;
 
 use clap::{Parser, Subcommand, ValueEnum};
 use libp2p::{Multiaddr, PeerId, identity::Keypair, multiaddr::Protocol};
-use libp2p_noise_hfs::{Config, MlDsaKey};
+use libp2p_noise_hfs::{Config, MlDsaKey, Policy};
 
 use crate::Fallible;
 
@@ -49,7 +49,7 @@ pub enum Role {
 enum Security {
     /// `Config::new`
     Hybrid,
-    /// `Config::hybrid_only`
+    /// `Policy::RequireHybrid`
     HybridOnly,
 }
 
@@ -65,7 +65,7 @@ pub enum SetUp {
     OneLine,
     /// `Config::transport`
     Transport,
-    /// `Config::split`, with TLS between its halves
+    /// `Config::beside`, with TLS
     BesideTls,
     /// No host: the harness contract, for a peer that has only that
     Bare,
@@ -75,7 +75,7 @@ impl Options {
     pub fn config(&self, identity: &Keypair) -> Fallible<Config> {
         let mut config = match self.security {
             Security::Hybrid => Config::new(identity)?,
-            Security::HybridOnly => Config::hybrid_only(identity)?,
+            Security::HybridOnly => Config::new(identity)?.with_policy(Policy::RequireHybrid),
         };
         if let Some(seed) = &self.ml_dsa_seed {
             let key = MlDsaKey::from_seed(seed)?;
@@ -83,7 +83,7 @@ impl Options {
             config = config.with_ml_dsa_key(key);
         }
         if let Some(text) = &self.known_peers {
-            config = config.with_known_peers(text.parse()?);
+            config = config.with_known_peers(text.parse()?).assume_noise_only();
         }
         Ok(config)
     }

@@ -68,8 +68,7 @@ pub fn new_swarm(identity: Keypair, config: Config, options: &Options) -> Fallib
             finish!(builder.with_other_transport(|_| config.transport(over_websocket(), muxer())))
         }
         (SetUp::BesideTls, false) => {
-            let (hybrid, fallback) = config.split();
-            let security = (ready(hybrid), (tls::Config::new, ready(fallback)));
+            let security = |identity: &_| tls::Config::new(identity).map(|tls| config.beside(tls));
             finish!(builder.with_tcp(tcp, security, muxer))
         }
         (SetUp::BesideTls | SetUp::Bare, _) => return Err("this set-up has no WebSocket".into()),

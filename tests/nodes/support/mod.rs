@@ -2,12 +2,17 @@
 mod causes;
 mod names;
 mod node;
+#[path = "../../common/ports.rs"]
+mod ports;
 mod stacks;
 mod stall;
+#[path = "../../common/stripped.rs"]
+mod stripped;
+pub mod transfer;
 
 use std::time::Duration;
 
-pub use self::{causes::causes, names::*, node::*, stacks::*, stall::Stall};
+pub use self::{causes::causes, names::*, node::*, ports::with_free_port, stacks::*, stall::Stall};
 
 /// Only ends a test that hangs; no test measures speed.
 pub const PATIENCE: Duration = Duration::from_secs(90);

@@ -62,5 +62,9 @@ pub fn without_peer(address: &Multiaddr) -> Multiaddr {
 }
 
 pub fn with_dns<T>(inner: T) -> dns::tokio::Transport<T> {
-    dns::tokio::Transport::custom(inner, crate::name_server(*PORT), Default::default())
+    dns::tokio::Transport::custom(inner, test_zone(), Default::default())
+}
+
+pub fn test_zone() -> dns::ResolverConfig {
+    crate::name_server(*PORT)
 }

@@ -18,23 +18,24 @@ use libp2p::{
         dial_opts::{DialOpts, PeerCondition},
     },
 };
-use libp2p_noise_hfs::{KnownPeers, MlDsaKey, Rule, Security};
+use libp2p_noise_hfs::{KnownPeers, MlDsaKey, Rule, Security, WithRules};
 
-use super::{Layout, PATIENCE, RELAY, Secure, Stack, Stall, TCP, causes, until};
-use crate::{Behaviour, Config, Event, edit};
+use super::{
+    Layout, PATIENCE, RELAY, Secure, Stack, Stall, TCP, causes, keep_alive, until, with_free_port,
+};
+use crate::{Behaviour, Config, Event, StackBuilder, edit};
 
 /// What a node is started from.
 #[derive(Clone)]
 pub struct Who {
     pub identity: Keypair,
+    /// Without `rules`.
     pub config: Config,
     pub rules: KnownPeers,
     /// What its identify says, so that a test knows whom a connection really reached.
     pub name: &'static str,
     pub finds_peers: bool,
     pub is_relay: bool,
-    /// If not, its behaviour knows nothing of its rules.
-    pub has_behaviour: bool,
     pub stall: Stall,
 }
 
@@ -43,17 +44,14 @@ impl Who {
         Self::with_identity(Keypair::generate_ed25519())
     }
 
-    fn with_identity(identity: Keypair) -> Self {
-        let rules = KnownPeers::new();
-        let config = Config::new(&identity).unwrap();
+    pub fn with_identity(identity: Keypair) -> Self {
         Self {
-            config: edit(config, |config| config.with_known_peers(rules.clone())),
+            config: Config::new(&identity).unwrap(),
             identity,
-            rules,
+            rules: KnownPeers::new(),
             name: "",
             finds_peers: false,
             is_relay: false,
-            has_behaviour: true,
             stall: Stall::default(),
         }
     }
@@ -91,11 +89,38 @@ impl Who {
         self.identity.public().to_peer_id()
     }
 
+    pub fn config_with_rules(&self) -> Config<WithRules> {
+        edit(self.config.clone(), |config| {
+            config.with_known_peers(self.rules.clone())
+        })
+    }
+
+    /// No timeout ends a connection before a test gives up.
+    pub fn bare_stack(&self) -> StackBuilder {
+        self.config_with_rules()
+            .bare_stack()
+            .with_timeout(2 * PATIENCE)
+    }
+
+    /// Starts on a stack of this one transport.
+    pub fn start_with(&self, make: impl FnOnce(Config) -> Stack) -> Node {
+        self.start_on(|circuits| {
+            let stack = self
+                .bare_stack()
+                .with_other_transport(|config| Ok(make(config)));
+            let stack = stack.with_other_transport(|_| Ok(keep_alive(circuits)));
+            stack.build().unwrap()
+        })
+    }
+
     pub fn start(&self, layout: Layout) -> Node {
         self.start_on(|circuits| layout.build(self, circuits))
     }
 
-    pub fn start_on(&self, stack: impl FnOnce(relay::client::Transport) -> Stack) -> Node {
+    pub fn start_on(
+        &self,
+        stack: impl FnOnce(relay::client::Transport) -> (Stack, Behaviour),
+    ) -> Node {
         let id = self.id();
         let (circuits, client) = relay::client::new(id);
         let about = identify::Config::new("/test".into(), self.identity.public());
@@ -108,11 +133,7 @@ impl Who {
         let relay = self
             .is_relay
             .then(|| relay::Behaviour::new(id, unlimited()));
-        let hfs = if self.has_behaviour {
-            self.config.behaviour()
-        } else {
-            self.twin().config.behaviour()
-        };
+        let (transport, hfs) = stack(circuits);
         let parts = Parts {
             hfs,
             client,
@@ -123,12 +144,12 @@ impl Who {
         };
         let settings =
             swarm::Config::with_tokio_executor().with_idle_connection_timeout(2 * PATIENCE);
-        Node::run(Swarm::new(stack(circuits), parts, id, settings))
+        Node::run(Swarm::new(transport, parts, id, settings))
     }
 
-    /// Starts without a guard, and listens on `route`. The address ends in the peer id.
+    /// Starts, and listens on `route`. The address ends in the peer id.
     pub async fn serve(&self, secure: Secure, route: &str) -> (Node, Multiaddr) {
-        let node = self.start(Layout::UNGUARDED.securing(secure));
+        let node = self.start(Layout::ALL.securing(secure));
         let address = node.listen(route).await;
         (node, address)
     }
@@ -328,7 +349,9 @@ impl Node {
 
     async fn listen_on(&self, address: &str) -> Multiaddr {
         let (id, place) = self.with(|swarm, seen| {
-            swarm.listen_on(address.parse().unwrap()).unwrap();
+            swarm
+                .listen_on(with_free_port(address).parse().unwrap())
+                .unwrap();
             (*swarm.local_peer_id(), seen.listening.len())
         });
         let address = until(address, || {

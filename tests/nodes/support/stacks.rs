@@ -1,4 +1,4 @@
-//! Stacks of transports, built by hand as most large users do.
+//! Stacks in the shapes that programs give them.
 
 use std::{
     io,
@@ -13,7 +13,7 @@ use std::{
 
 use futures::{AsyncRead, AsyncWrite, FutureExt};
 use libp2p::{
-    Multiaddr, Transport,
+    Multiaddr, PeerId, Transport,
     core::{
         Endpoint,
         muxing::StreamMuxerBox,
@@ -27,9 +27,15 @@ use libp2p::{
     noise, quic, relay, tcp, tls, websocket, yamux,
 };
 
-use super::{Who, with_dns};
-use crate::Config;
-pub use crate::hand_built::{Stack, either};
+use super::{Who, stripped::Stripped, test_zone, with_dns};
+use crate::{Behaviour, Config, StackBuilder, edit};
+
+pub type Stack = Boxed<(PeerId, StreamMuxerBox)>;
+
+pub fn either(first: Stack, second: Stack) -> Stack {
+    let both = first.or_transport(second);
+    both.map(|either, _| either.into_inner()).boxed()
+}
 
 /// One type for every socket, so that each way to secure it is compiled once.
 pub trait Socket: AsyncRead + AsyncWrite + Send + Unpin {}
@@ -120,6 +126,8 @@ pub enum Secure {
     Transport,
     /// The `Config` as an upgrade.
     Upgrade,
+    /// The same, where the path strips the hybrid ids.
+    Stripped,
     BesideTls,
     Tls,
     /// libp2p-noise.
@@ -139,6 +147,7 @@ impl Secure {
         match self {
             Self::Transport => config.transport(inner, yamux::Config::default()),
             Self::Upgrade => upgraded!(config.clone()),
+            Self::Stripped => upgraded!(Stripped(config.clone())),
             Self::BesideTls => upgraded!(config.clone().beside(tls())),
             Self::Tls => upgraded!(tls()),
             Self::Stock => upgraded!(noise::Config::new(identity).unwrap()),
@@ -147,13 +156,15 @@ impl Secure {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Guard {
-    None,
-    QuicAlone,
-    /// Round everything, and round QUIC too if a resolver stands between.
-    Whole,
-    /// As `SwarmBuilder::with_dns` puts it.
-    InsideDns,
+pub enum Shape {
+    /// The stack's own transports, on which `Layout::secure` and `lag` have no effect.
+    BuiltIn,
+    /// A `with_other_transport` for each, and the stack's resolver.
+    OneByOne,
+    /// One `with_other_transport`, which has a resolver of its own.
+    AllInOne,
+    /// No stack, but `assume_noise_only`. The behaviour is one of another node.
+    NoiseOnly,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -164,7 +175,7 @@ pub struct Layout {
     pub has_relay: bool,
     pub has_dns: bool,
     pub secure: Secure,
-    pub guard: Guard,
+    pub shape: Shape,
     pub lag: Duration,
 }
 
@@ -176,14 +187,19 @@ impl Layout {
         has_relay: true,
         has_dns: true,
         secure: Secure::Transport,
-        guard: Guard::Whole,
+        shape: Shape::OneByOne,
         lag: Duration::ZERO,
     };
 
-    pub const UNGUARDED: Self = Self {
-        guard: Guard::None,
+    pub const NOISE_ONLY: Self = Self {
+        has_quic: false,
+        shape: Shape::NoiseOnly,
         ..Self::ALL
     };
+
+    pub fn shaped(self, shape: Shape) -> Self {
+        Self { shape, ..self }
+    }
 
     pub fn securing(self, secure: Secure) -> Self {
         Self { secure, ..self }
@@ -193,42 +209,85 @@ impl Layout {
         Self { lag, ..self }
     }
 
-    pub fn build(self, who: &Who, circuits: relay::client::Transport) -> Stack {
-        let Who {
-            identity, config, ..
-        } = who;
-        let secure = |inner| self.secure.on(who.stall.wrap(inner), identity, config);
-        let guard_if = |is_guarded, stack| match is_guarded {
-            true => config.guard(stack),
-            false => stack,
-        };
-        let guards_quic =
-            self.guard == Guard::QuicAlone || self.guard == Guard::Whole && self.has_dns;
-        // The relay's behaviour needs its transport alive, even if no address may reach it.
-        let mut stack = match self.has_relay {
-            true => secure(bytes(circuits)),
-            false => {
-                let keep = Arc::new(std::sync::Mutex::new(circuits));
-                let nothing = DummyTransport::new();
-                (nothing.map(move |connection, _| (connection, keep).0)).boxed()
+    pub fn build(self, who: &Who, circuits: relay::client::Transport) -> (Stack, Behaviour) {
+        let all_in_one = |config: Config, circuits| {
+            let parts = self.parts(who, &config, circuits);
+            let stack = parts.into_iter().reduce(either).unwrap();
+            if self.has_dns {
+                with_dns(stack).boxed()
+            } else {
+                stack
             }
         };
+        let mut stack = who.bare_stack();
+        match self.shape {
+            Shape::BuiltIn => stack = self.built_in(stack, circuits),
+            Shape::OneByOne => {
+                let mut rest = Vec::new();
+                stack = stack.with_other_transport(|config| {
+                    rest = self.parts(who, &config, circuits);
+                    Ok(rest.remove(0))
+                });
+                for part in rest {
+                    stack = stack.with_other_transport(|_| Ok(part));
+                }
+            }
+            Shape::AllInOne => {
+                stack = stack.with_other_transport(|config| Ok(all_in_one(config, circuits)));
+            }
+            Shape::NoiseOnly => {
+                let config = edit(who.config_with_rules(), |config| config.assume_noise_only());
+                let other_node = who.twin().config.stack();
+                let other_node = other_node.with_dns_config(test_zone(), Default::default());
+                return (all_in_one(config, circuits), other_node.build().unwrap().1);
+            }
+        }
+        if self.has_dns && self.shape != Shape::AllInOne {
+            stack = stack.with_dns_config(test_zone(), Default::default());
+        }
+        stack.build().unwrap()
+    }
+
+    fn built_in(self, mut stack: StackBuilder, circuits: relay::client::Transport) -> StackBuilder {
+        stack = match self.has_relay {
+            true => stack.with_relay_client(circuits),
+            false => stack.with_other_transport(|_| Ok(keep_alive(circuits))),
+        };
         if self.has_websocket {
-            stack = either(
-                stack,
-                secure(bytes(websocket::Config::new(slow_tcp(self.lag)))),
-            );
+            stack = stack.with_websocket(websocket::tls::Config::client());
         }
         if self.has_quic {
-            stack = either(stack, guard_if(guards_quic, quic(identity)));
+            stack = stack.with_quic();
         }
         if self.has_tcp {
-            stack = either(stack, secure(slow_tcp(self.lag)));
+            stack = stack.with_tcp_config(tcp::Config::default());
         }
-        stack = guard_if(self.guard == Guard::InsideDns, stack);
-        if self.has_dns {
-            stack = with_dns(stack).boxed();
-        }
-        guard_if(self.guard == Guard::Whole, stack)
+        stack
     }
+
+    fn parts(self, who: &Who, config: &Config, circuits: relay::client::Transport) -> Vec<Stack> {
+        let secure = |inner| self.secure.on(who.stall.wrap(inner), &who.identity, config);
+        let mut parts = vec![match self.has_relay {
+            true => secure(bytes(circuits)),
+            false => keep_alive(circuits),
+        }];
+        if self.has_websocket {
+            let tcp = with_dns(slow_tcp(self.lag));
+            parts.push(secure(bytes(websocket::Config::new(tcp))));
+        }
+        if self.has_quic {
+            parts.push(quic(&who.identity));
+        }
+        if self.has_tcp {
+            parts.push(secure(slow_tcp(self.lag)));
+        }
+        parts
+    }
+}
+
+/// The relay's behaviour needs its transport alive, even if no address may reach it.
+pub fn keep_alive(circuits: relay::client::Transport) -> Stack {
+    let keep = Arc::new(std::sync::Mutex::new(circuits));
+    let nothing = DummyTransport::new();
+    (nothing.map(move |connection, _| (connection, keep).0)).boxed()
 }

@@ -10,7 +10,7 @@ use libp2p::{
     tcp, tls, yamux,
 };
 use libp2p_noise_hfs::{
-    Config, Event, KnownPeers, MlDsaKey,
+    Config, Event, KnownPeers, MlDsaKey, Policy,
     Protocol::{Classical, Hybrid},
     Rule,
 };
@@ -63,10 +63,7 @@ async fn it_tells_each_connections_security_by_a_call_and_by_an_event() {
         let mut node = watched_on_tcp(&identity(), |config| config.with_known_peers(rules.clone()));
         let own_address = listen(&mut node, LOOPBACK).await;
         let classical = watched_on_tcp(&identity(), |config| {
-            config
-                .split()
-                .1
-                .with_downgrade_check("off".parse().unwrap())
+            config.with_policy(Policy::ClassicalOnly)
         });
         let cases = [
             (
@@ -165,10 +162,10 @@ async fn a_dial_by_name_that_took_another_transport_gets_no_label_from_a_rival()
         .authenticate(tls::Config::new(&own).unwrap())
         .multiplex(yamux::Config::default())
         .boxed();
-    let stack = on_tcp(&config)
-        .or_transport(on_tls)
-        .map(|either, _| either.into_inner());
-    let mut node = watched(&own, &config, stack.boxed());
+    let mut node = watched(&own, config, |config| {
+        let both = on_tcp(config).or_transport(on_tls);
+        both.map(|either, _| either.into_inner()).boxed()
+    });
     let address = serve(tcp_swarm!(peer, (Config::new, tls::Config::new)), LOOPBACK).await;
     let named = DialOpts::from(
         address
@@ -191,7 +188,7 @@ async fn a_required_peer_gets_in_by_no_other_route() {
     let config = Config::new(&own)
         .unwrap()
         .with_known_peers(rules.parse().unwrap());
-    let mut node = watched(&own, &config, on_tcp(&config));
+    let mut node = watched(&own, config.clone(), on_tcp);
     let own_tcp = listen(&mut node, LOOPBACK).await;
     let own_quic = listen(&mut node, QUIC).await;
     let assert_refused = async |node: &mut Watched, cause: &str| {
@@ -210,20 +207,20 @@ async fn a_required_peer_gets_in_by_no_other_route() {
     .unwrap();
     assert_refused(&mut node, "classical").await;
     visit(plain(&peer), &own_quic);
-    assert_refused(&mut node, "cannot be tied").await;
+    assert_refused(&mut node, "another protocol").await;
     node.dial(serve(plain(&peer), QUIC).await).unwrap();
-    assert_refused(&mut node, "cannot be tied").await;
+    assert_refused(&mut node, "another protocol").await;
 
     // TLS, on a transport of its own.
     let beside = tcp::tokio::Transport::default()
         .upgrade(Version::V1)
         .authenticate(tls::Config::new(&own).unwrap())
         .multiplex(yamux::Config::default());
-    let mut on_tls = watched(&own, &config, beside.boxed());
+    let mut on_tls = watched(&own, config, |_| beside.boxed());
     on_tls
         .dial(serve(tcp_swarm!(peer.clone(), tls::Config::new), LOOPBACK).await)
         .unwrap();
-    assert_refused(&mut on_tls, "cannot be tied").await;
+    assert_refused(&mut on_tls, "another protocol").await;
 
     visit(plain(&peer), &own_tcp);
     assert_eq!(next_label(&mut node).await, Some(Hybrid));

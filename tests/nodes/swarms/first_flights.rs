@@ -7,11 +7,13 @@ use std::sync::{
 
 use futures::{StreamExt, future::ready};
 use libp2p::{PeerId, Transport, core::transport::MemoryTransport, identity::Keypair, yamux};
-use libp2p_noise_hfs::{Config, MlDsaKey, Policy};
+use libp2p_noise_hfs::{Config, DowngradeCheck, MlDsaKey, Policy};
 
 use crate::support::{
     CLASSICAL, HYBRID,
-    memory::{Dialed, Dialer, Stack, dial, new_config, one_line, serve, stock, transport},
+    memory::{
+        Dialed, Dialer, Stack, dial, new_config, one_line, serve, stock, stripped, transport,
+    },
     proxy::{MULTISTREAM, message},
 };
 
@@ -107,7 +109,8 @@ async fn a_peer_with_a_rule_takes_one_round_trip_and_is_never_offered_noise() {
     for policy in [Policy::PreferHybrid, Policy::AcceptHybrid] {
         let config = new_config()
             .with_policy(policy)
-            .with_known_peers("* hybrid".parse().unwrap());
+            .with_known_peers("* hybrid".parse().unwrap())
+            .assume_noise_only();
         let mut dialer = Dialer::new(config);
         let peer = Peer::new();
         assert_dialed(
@@ -132,7 +135,9 @@ async fn co_signatures_take_no_round_trip_of_their_own() {
     let peer = Peer::new();
     let key = MlDsaKey::generate().unwrap();
     let rules = format!("{} {}", peer.id().unwrap(), key.fingerprint());
-    let config = new_config().with_known_peers(rules.parse().unwrap());
+    let config = new_config()
+        .with_known_peers(rules.parse().unwrap())
+        .assume_noise_only();
     let mut dialer = Dialer::new(config.with_ml_dsa_key(MlDsaKey::generate().unwrap()));
     let listener = transport(&Config::new(&peer.0).unwrap().with_ml_dsa_key(key));
     assert_dialed(
@@ -240,18 +245,18 @@ async fn a_changed_peer_that_takes_no_second_connection_is_reached_by_the_next_d
 }
 
 #[tokio::test]
-async fn the_fallback_half_as_a_transport_refuses_a_forced_noise() {
-    let half = || transport(&new_config().split().1);
-    for (mut dialer, listener) in [
-        (half(), one_line(new_config())),
-        (transport(&new_config()), half()),
-    ] {
-        let (address, _ends) = serve(listener).await;
-        let error = dial(&mut dialer, address).await.unwrap_err();
-        assert!(error.contains("protocol downgrade"), "{error}");
-    }
-    let (address, _ends) = serve(Peer::new().classical()).await;
-    dial(&mut half(), address).await.unwrap();
+async fn the_transport_refuses_a_forced_noise_in_either_role() {
+    let (address, _ends) = serve(stripped(new_config())).await;
+    let error = dial(&mut transport(&new_config()), address)
+        .await
+        .unwrap_err();
+    assert!(error.contains("protocol downgrade"), "{error}");
+
+    let (address, mut ends) = serve(transport(&new_config())).await;
+    let lenient = new_config().with_downgrade_check(DowngradeCheck::Warn);
+    dial(&mut stripped(lenient), address).await.ok();
+    let error = ends.next().await.unwrap().unwrap_err();
+    assert!(error.contains("protocol downgrade"), "{error}");
 }
 
 #[tokio::test]

@@ -6,7 +6,7 @@ use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus as Rng, seq::IndexedRan
 
 use crate::support::{
     ALIAS, CLASSICAL,
-    memory::{Dialer, Stack, new_config, one_line, stock, transport},
+    memory::{Dialer, Stack, new_config, one_line, stock, stripped, transport},
 };
 
 fn vary(config: Config, rng: &mut Rng) -> Config {
@@ -35,31 +35,31 @@ struct Listener {
 }
 
 fn listener(identity: &Keypair, rng: &mut Rng) -> Listener {
-    let whole = vary(Config::new(identity).unwrap(), rng);
-    let listed: Vec<_> = whole.protocol_info().collect();
-    // The fallback half alone is what a dialer sees when the path strips hybrid proposals.
-    let config = if rng.random_ratio(1, 5) {
-        whole.split().1
-    } else {
-        whole
+    let config = vary(Config::new(identity).unwrap(), rng);
+    let listed: Vec<_> = config.protocol_info().collect();
+    let (stack, offered) = match rng.random_range(0..6) {
+        0 => {
+            return Listener {
+                stack: stock(identity),
+                offered: vec![CLASSICAL],
+                listed: vec![CLASSICAL],
+            };
+        }
+        1 => (
+            stripped(config),
+            listed
+                .iter()
+                .copied()
+                .filter(|id| *id == CLASSICAL)
+                .collect(),
+        ),
+        2 | 3 => (transport(&config), listed.clone()),
+        _ => (one_line(config), listed.clone()),
     };
-    let offered = config.protocol_info().collect();
-    match rng.random_range(0..5) {
-        0 => Listener {
-            stack: stock(identity),
-            offered: vec![CLASSICAL],
-            listed: vec![CLASSICAL],
-        },
-        1 | 2 => Listener {
-            stack: transport(&config),
-            offered,
-            listed,
-        },
-        _ => Listener {
-            stack: one_line(config),
-            offered,
-            listed,
-        },
+    Listener {
+        stack,
+        offered,
+        listed,
     }
 }
 
@@ -93,7 +93,9 @@ async fn whatever_came_before_a_dial_ends_as_the_policies_and_the_rule_say() {
         let rules = KnownPeers::new();
         let identity = Keypair::generate_ed25519();
         // Its clones share their hints, whatever their policies.
-        let node = new_config().with_known_peers(rules.clone());
+        let node = new_config()
+            .with_known_peers(rules.clone())
+            .assume_noise_only();
         if rng.random() {
             let mut dialer = Dialer::new(node.clone());
             for _ in 0..8 {

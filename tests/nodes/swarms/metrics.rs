@@ -112,7 +112,9 @@ async fn the_gauge_follows_the_open_connections_and_tells_pinned_ones_apart() {
     let member = Keypair::generate_ed25519();
     let key = MlDsaKey::generate().unwrap();
     let rules = format!("{} {}", member.public().to_peer_id(), key.fingerprint());
-    let node = memory::new_config().with_known_peers(rules.parse().unwrap());
+    let node = memory::new_config()
+        .with_known_peers(rules.parse().unwrap())
+        .assume_noise_only();
     let node = node.with_metrics(Metrics::new(&mut registry));
     let connect = async |peer: Config, id| {
         let (a, b) = duplex(1 << 16);

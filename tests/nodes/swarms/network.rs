@@ -15,7 +15,6 @@ use libp2p_noise_hfs::{Behaviour, Config, Event, KnownPeers, Policy, Protocol, R
 use crate::support::{
     PATIENCE, bounded,
     node::{LOOPBACK, listen},
-    watched::on_tcp,
 };
 
 const NODES: usize = 12;
@@ -32,12 +31,13 @@ fn node(is_member: bool, members: &KnownPeers) -> Swarm<Stack> {
     let identity = Keypair::generate_ed25519();
     let id = identity.public().to_peer_id();
     let config = Config::new(&identity).unwrap();
-    let config = if is_member {
+    let stack = if is_member {
         members.insert(id, Rule::Hybrid);
-        config.with_known_peers(members.clone())
+        config.with_known_peers(members.clone()).stack()
     } else {
-        config.with_policy(Policy::ClassicalOnly)
+        config.with_policy(Policy::ClassicalOnly).stack()
     };
+    let (transport, hfs) = stack.with_timeout(PATIENCE).build().unwrap();
     let mut kad = kad::Behaviour::new(id, MemoryStore::new(id));
     kad.set_mode(Some(kad::Mode::Server));
     let mut gossip = gossipsub::ConfigBuilder::default();
@@ -48,10 +48,10 @@ fn node(is_member: bool, members: &KnownPeers) -> Swarm<Stack> {
     );
     SwarmBuilder::with_existing_identity(identity)
         .with_tokio()
-        .with_other_transport(|_| on_tcp(&config))
+        .with_other_transport(|_| transport)
         .unwrap()
         .with_behaviour(|_| Stack {
-            hfs: config.behaviour(),
+            hfs,
             kad,
             gossip: gossip.unwrap(),
         })

@@ -10,6 +10,8 @@ use tokio::{
 
 use crate::support::{
     bounded,
+    node::LOOPBACK,
+    ports::with_free_port,
     process::{PROGRAMS, Running, run, scrape, spawn, start, start_after},
 };
 
@@ -36,6 +38,13 @@ impl Node {
             "--known-peers",
             &rules,
         ];
+        for route in [
+            LOOPBACK,
+            "/ip4/127.0.0.1/udp/0/quic-v1",
+            "/ip4/127.0.0.1/tcp/0/ws",
+        ] {
+            args.extend(["--listen", route]);
+        }
         args.extend(peer.iter().flat_map(|address| ["--peer", address]));
         let mut process = start("node", &args);
         let id = process.line("peer id ").await;
@@ -75,11 +84,6 @@ async fn two_nodes_move_from_quic_to_pins_on_sighup() {
     let rules = folder.path().join("known_peers");
     fs::write(&rules, "").unwrap();
     let mut a = Node::start(folder.path(), "a", None).await;
-    assert!(
-        a.addresses
-            .iter()
-            .all(|it| it.starts_with("/ip4/127.0.0.1/"))
-    );
     let quic = a.addresses.iter().find(|it| it.contains("quic")).unwrap();
     let mut b = Node::start(folder.path(), "b", Some(quic)).await;
     let connected = b.process.line("connected ").await;
@@ -145,7 +149,10 @@ async fn an_identity_that_cannot_be_written_leaves_no_file_in_the_way() {
         let ended = start_after(set_up, "node", &args).end().await;
         assert!(ended.status != 0 && !file.exists(), "{ended:?}");
     }
-    start("node", &args).line("peer id ").await;
+    let mut node = start("node", &args);
+    for _ in 0..3 {
+        node.line("listening on /ip4/127.0.0.1/").await;
+    }
 }
 
 #[tokio::test]
@@ -166,7 +173,7 @@ async fn silent_connections_keep_neither_a_peer_nor_a_scrape_out() {
         for _ in 0..1100 {
             silent.push(TcpStream::connect(&target).await.unwrap());
         }
-        let mut peer = start("node", &["--peer", &address]);
+        let mut peer = start("node", &["--listen", LOOPBACK, "--peer", &address]);
         assert_eq!(peer.line("connected ").await, format!("{id}: hybrid"));
         let metrics = scrape(&endpoint).await;
         assert!(
@@ -196,6 +203,7 @@ async fn without_a_name_server_it_starts_and_only_names_fail() {
                 script,
                 &PROGRAMS["node"],
             ])
+            .args(["--listen", &with_free_port(LOOPBACK)])
             .args(["--peer", &by_name, "--peer", &address]),
     );
     assert!(node.line("connected ").await.ends_with(": hybrid"));

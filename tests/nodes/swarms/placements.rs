@@ -105,16 +105,14 @@ async fn in_a_tuple_with_tls() {
 }
 
 #[tokio::test]
-async fn split_around_tls() {
-    let split = || {
-        let identity = Keypair::generate_ed25519();
+async fn beside_tls_under_swarm_builder() {
+    let beside = || {
         let handshakes = Handshakes::default();
-        let (hybrid, fallback) = handshakes.config(&identity).split();
-        let given = |config: Config| move |_: &Keypair| Ok::<_, Error>(config);
-        let swarm = tcp_swarm!(
-            identity,
-            (given(hybrid), (tls::Config::new, given(fallback)))
-        );
+        let security = |identity: &_| {
+            let tls = tls::Config::new(identity).unwrap();
+            Ok::<_, Error>(handshakes.config(identity).beside(tls))
+        };
+        let swarm = tcp_swarm!(Keypair::generate_ed25519(), security);
         Node { swarm, handshakes }
     };
     // As go-libp2p has by default.
@@ -128,10 +126,10 @@ async fn split_around_tls() {
     let stock = Node::stock(Keypair::generate_ed25519());
     for (mut listener, id) in [
         (tls_and_noise, None),
-        (split(), Some(HYBRID)),
+        (beside(), Some(HYBRID)),
         (stock, Some(CLASSICAL)),
     ] {
-        let mut dialer = split();
+        let mut dialer = beside();
         assert_connects(&mut dialer, &mut listener).await;
         assert_eq!(dialer.handshakes.ids(), Vec::from_iter(id));
     }
@@ -142,7 +140,7 @@ async fn split_around_tls() {
         Tampering::ForgeNa,
     )
     .await;
-    let (forced, _) = dial(&mut split(), &mut listener, address).await;
+    let (forced, _) = dial(&mut beside(), &mut listener, address).await;
     assert!(forced.unwrap_err().contains("protocol downgrade"));
 }
 

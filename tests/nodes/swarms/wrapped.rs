@@ -42,7 +42,7 @@ const HISTORY: [(Policy, Protocol); 4] = [
 async fn assert_works(stack: fn(&Config) -> Stack, listen_on: &str, host: Option<&str>) {
     let node = |identity: &Keypair, policy| {
         let config = Config::new(identity).unwrap().with_policy(policy);
-        watched(identity, &config, stack(&config))
+        watched(identity, config, stack)
     };
     let mut dialer = node(&Keypair::generate_ed25519(), Policy::PreferHybrid);
     let peer = Keypair::generate_ed25519();
@@ -126,14 +126,15 @@ struct Client {
 fn relay_client(identity: &Keypair, policy: Policy) -> Swarm<Client> {
     let config = Config::new(identity).unwrap().with_policy(policy);
     let (circuits, relay) = relay::client::new(identity.public().to_peer_id());
+    let stack = config
+        .bare_stack()
+        .with_other_transport(|config| Ok(config.transport(circuits.or_transport(tcp()), yamux())));
+    let (transport, hfs) = stack.build().unwrap();
     SwarmBuilder::with_existing_identity(identity.clone())
         .with_tokio()
-        .with_other_transport(|_| config.transport(circuits.or_transport(tcp()), yamux()))
+        .with_other_transport(|_| transport)
         .unwrap()
-        .with_behaviour(|_| Client {
-            hfs: config.behaviour(),
-            relay,
-        })
+        .with_behaviour(|_| Client { hfs, relay })
         .unwrap()
         .build()
 }

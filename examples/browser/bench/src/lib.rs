@@ -77,7 +77,10 @@ fn prepare(arm: &str) -> Box<dyn FnOnce() -> Ends> {
                     id.public().to_peer_id(),
                     Rule::MlDsa(vec![key.fingerprint()]),
                 );
-                let config = Config::new(&id).unwrap().with_known_peers(peers.clone());
+                let config = Config::new(&id)
+                    .unwrap()
+                    .with_known_peers(peers.clone())
+                    .assume_noise_only();
                 config.with_ml_dsa_key(key)
             }))
         }

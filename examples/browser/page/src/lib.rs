@@ -15,7 +15,7 @@ use libp2p::{
     swarm::{NetworkBehaviour, SwarmEvent},
     websocket_websys, yamux,
 };
-use libp2p_noise_hfs::{Config, HandshakeEvent, KnownPeers, MlDsaKey, Rule};
+use libp2p_noise_hfs::{Config, HandshakeEvent, KnownPeers, MlDsaKey, Rule, WithRules};
 use wasm_bindgen::prelude::{JsError, wasm_bindgen};
 use wasm_bindgen_futures::spawn_local;
 
@@ -33,6 +33,7 @@ extern "C" {
 
 #[derive(NetworkBehaviour)]
 struct Behaviour {
+    security: libp2p_noise_hfs::Behaviour,
     ping: ping::Behaviour,
     streams: libp2p_stream::Behaviour,
 }
@@ -58,13 +59,15 @@ async fn run(address: &str, fingerprint: &str, plain_upgrade: bool) -> Result<()
 
     let identity = Keypair::generate_ed25519();
     show(&format!("This page is {}", identity.public().to_peer_id()));
-    let mut config = Config::new(&identity)?.with_observer(show_handshake);
+    let known_peers = KnownPeers::new();
+    let mut config = Config::new(&identity)?
+        .with_observer(show_handshake)
+        .with_known_peers(known_peers.clone());
     if !fingerprint.is_empty() {
-        let known_peers = KnownPeers::new();
         known_peers.insert(peer, Rule::MlDsa(vec![fingerprint.parse()?]));
         let key = MlDsaKey::generate()?;
         show(&format!("It co-signs with {}", key.fingerprint()));
-        config = config.with_known_peers(known_peers).with_ml_dsa_key(key);
+        config = config.with_ml_dsa_key(key);
     }
 
     let mut swarm = new_swarm(identity, config, plain_upgrade)?;
@@ -77,20 +80,27 @@ async fn run(address: &str, fingerprint: &str, plain_upgrade: bool) -> Result<()
     echo(control, peer).await
 }
 
-fn new_swarm(identity: Keypair, config: Config, plain_upgrade: bool) -> Result<Swarm<Behaviour>> {
+fn new_swarm(
+    identity: Keypair,
+    config: Config<WithRules>,
+    plain_upgrade: bool,
+) -> Result<Swarm<Behaviour>> {
     let websocket = websocket_websys::Transport::default();
     let muxer = yamux::Config::default();
-    let transport = if plain_upgrade {
-        let secured = websocket.upgrade(Version::V1Lazy).authenticate(config);
-        secured.multiplex(muxer).boxed()
-    } else {
-        config.transport(websocket, muxer)
-    };
+    let stack = config.bare_stack().with_other_transport(|config| {
+        if plain_upgrade {
+            let secured = websocket.upgrade(Version::V1Lazy).authenticate(config);
+            return Ok(secured.multiplex(muxer).boxed());
+        }
+        Ok(config.transport(websocket, muxer))
+    });
+    let (transport, security) = stack.build()?;
     let pings = ping::Config::new().with_interval(Duration::from_millis(200));
     Ok(SwarmBuilder::with_existing_identity(identity)
         .with_wasm_bindgen()
         .with_other_transport(|_| transport)?
         .with_behaviour(|_| Behaviour {
+            security,
             ping: ping::Behaviour::new(pings),
             streams: libp2p_stream::Behaviour::new(),
         })?

@@ -17,14 +17,29 @@ pub use libp2p_identity::PeerId;
 use libp2p_identity::ed25519;
 use libp2p_noise_hfs::{Config, internal};
 pub use libp2p_noise_hfs::{Error, Output};
-use libp2p_noise_hfs_patch::internal::apply_settings;
-pub use libp2p_noise_hfs_patch::internal::{ConfigureError, configure};
+pub use libp2p_noise_hfs_patch::internal::ConfigureError;
+use libp2p_noise_hfs_patch::internal::{self as process, apply_settings};
 
 const CLASSICAL_ID: &str = "/noise";
 
 /// The `Config` of each identity in use, by public key. litep2p gives a connection only the
 /// node's key pair. The references are weak so that a node's keys go when the node does.
 static CONFIGS: Mutex<BTreeMap<[u8; 32], Weak<Config>>> = Mutex::new(BTreeMap::new());
+
+/// Gives every node of this process its policy, rules, key and metrics. Call it once, before the
+/// first node is made. A node with rules then fails to start if it has QUIC or WebRTC.
+///
+/// `change` runs once now, on a throwaway identity, and then for each identity. So load files and
+/// register metrics outside it, and let it clone them.
+///
+/// # Errors
+///
+/// See [`ConfigureError`]. A call that fails changes nothing.
+pub fn configure<S>(
+    change: impl Fn(Config) -> Config<S> + Send + Sync + 'static,
+) -> Result<(), ConfigureError> {
+    process::configure(move |config| internal::as_upgrade(change(config)))
+}
 
 /// The security upgrade of one identity, with the settings from [`configure`].
 #[derive(Clone, Debug)]
@@ -109,7 +124,8 @@ impl Upgrade {
 #[derive(Debug, thiserror::Error)]
 #[error(
     "this node has known-peers rules, and litep2p's {transport} would let in the peers that they \
-     refuse: switch {transport} off, or remove the rules from `configure`"
+     refuse: switch {transport} off, or remove the rules from `configure`. A Substrate node has \
+     WebRTC unless `--listen-addr` names only TCP and WebSocket addresses"
 )]
 pub struct UnguardedTransport {
     transport: &'static str,

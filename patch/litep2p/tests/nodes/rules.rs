@@ -154,6 +154,7 @@ fn a_node_with_rules_does_not_start_with_quic_or_webrtc() {
             let mut node = Node::start(Configured, &format!("{} {argument}", file.argument()));
             let error = node.wait_for("cannot start");
             assert!(error.contains(&format!("switch {name} off")), "{error}");
+            assert!(error.contains("`--listen-addr`"), "{error}");
             assert_eq!(node.count("listening on"), 0);
         }
     }

@@ -1,7 +1,7 @@
 //! The same node after a call of `litep2p::configure`. Its further arguments:
 //!
 //! - `policy=NAME`
-//! - `rules=FILE`: watched, under `Enforcement::Always`
+//! - `rules=FILE`: watched
 //! - `key=FILE`: an ML-DSA key
 //! - `downgrade=warn`
 //!
@@ -11,7 +11,7 @@ mod node;
 
 use std::{io, process::ExitCode, thread};
 
-use libp2p_noise_hfs::{DowngradeCheck, Enforcement, KnownPeers, Metrics, MlDsaKey, Policy};
+use libp2p_noise_hfs::{Config, DowngradeCheck, KnownPeers, Metrics, MlDsaKey, Policy};
 use node::option;
 use prometheus_client::{encoding::text::encode, registry::Registry};
 
@@ -27,22 +27,23 @@ fn main() -> ExitCode {
     let mut registry = Registry::default();
     let metrics = Metrics::new(&mut registry);
 
-    litep2p::configure(move |config| {
+    let settings = move |config: Config| {
         println!("made a Config");
-        let mut config = config
+        let config = config
             .with_policy(policy)
             .with_downgrade_check(downgrade_check)
             .with_metrics(metrics.clone());
-        if let Some(rules) = &rules {
-            config = config
-                .with_known_peers(rules.clone())
-                .with_enforcement(Enforcement::Always);
+        match &key {
+            Some(key) => config.with_ml_dsa_key(key.clone()),
+            None => config,
         }
-        if let Some(key) = &key {
-            config = config.with_ml_dsa_key(key.clone());
+    };
+    match rules {
+        Some(rules) => {
+            litep2p::configure(move |config| settings(config).with_known_peers(rules.clone()))
         }
-        config
-    })
+        None => litep2p::configure(settings),
+    }
     .unwrap();
 
     thread::spawn(move || {

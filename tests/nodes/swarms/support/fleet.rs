@@ -17,6 +17,8 @@ use tokio::{
 
 use super::{
     bounded,
+    node::LOOPBACK,
+    ports::with_free_port,
     process::{PROGRAMS, scrape},
 };
 
@@ -65,7 +67,7 @@ impl Node {
             .args(["--identity", "id", "--key", "key", "--known-peers", "rules"])
             .args(["--enforcement", enforcement])
             .args(["--listen", "/ip4/127.0.0.1/udp/0/quic-v1"])
-            .args(["--listen", "/ip4/127.0.0.1/tcp/0"]);
+            .args(["--listen", &with_free_port(LOOPBACK)]);
         let mut connected_before = Vec::new();
         for other in others {
             for address in other.look(|printed| printed.addresses.clone()) {

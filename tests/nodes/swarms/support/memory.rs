@@ -21,7 +21,7 @@ use libp2p::{
 };
 use libp2p_noise_hfs::{Config, Outcome};
 
-use super::{bounded, causes};
+use super::{bounded, causes, stripped::Stripped};
 
 pub type Stack = Boxed<(PeerId, StreamMuxerBox)>;
 
@@ -107,6 +107,10 @@ pub fn stock(identity: &Keypair) -> Stack {
 
 pub fn one_line(config: Config) -> Stack {
     upgraded!(config)
+}
+
+pub fn stripped(config: Config) -> Stack {
+    upgraded!(Stripped(config))
 }
 
 pub fn transport(config: &Config) -> Stack {

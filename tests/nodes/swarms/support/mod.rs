@@ -7,8 +7,12 @@ pub mod console;
 pub mod fleet;
 pub mod memory;
 pub mod node;
+#[path = "../../../common/ports.rs"]
+pub mod ports;
 pub mod process;
 pub mod proxy;
+#[path = "../../../common/stripped.rs"]
+pub mod stripped;
 pub mod watched;
 
 use std::time::Duration;

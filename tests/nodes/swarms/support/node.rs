@@ -17,7 +17,7 @@ use libp2p::{
 };
 use libp2p_noise_hfs::{Config, Outcome};
 
-use super::{PATIENCE, bounded, causes};
+use super::{PATIENCE, bounded, causes, ports::with_free_port};
 
 pub const LOOPBACK: &str = "/ip4/127.0.0.1/tcp/0";
 
@@ -100,7 +100,9 @@ fn swarm_with(identity: Keypair, config: Config) -> Swarm<ping::Behaviour> {
 }
 
 pub async fn listen(swarm: &mut Swarm<impl NetworkBehaviour>, address: &str) -> Multiaddr {
-    swarm.listen_on(address.parse().unwrap()).unwrap();
+    swarm
+        .listen_on(with_free_port(address).parse().unwrap())
+        .unwrap();
     match bounded(swarm.next()).await {
         Some(SwarmEvent::NewListenAddr { address, .. }) => address,
         _ => panic!("cannot listen on {address}"),

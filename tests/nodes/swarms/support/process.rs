@@ -8,7 +8,7 @@ use tokio::{
     process::{Child, ChildStdout, Command},
 };
 
-use super::{bounded, cargo::cargo};
+use super::{bounded, cargo::cargo, ports::with_free_port};
 
 /// Cargo is asked for them, so they are never stale, however the tests were started.
 pub static PROGRAMS: LazyLock<HashMap<String, String>> = LazyLock::new(|| {
@@ -58,6 +58,7 @@ pub struct Ended {
 }
 
 pub fn start(example: &str, args: &[&str]) -> Running {
+    let args = args.iter().copied().map(with_free_port);
     spawn(Command::new(&PROGRAMS[example]).args(args))
 }
 

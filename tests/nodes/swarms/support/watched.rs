@@ -2,10 +2,10 @@
 
 use futures::StreamExt;
 use libp2p::{
-    Multiaddr, Swarm, SwarmBuilder, Transport,
+    Multiaddr, Swarm, SwarmBuilder,
     dns::{self, ResolverConfig, ResolverOpts},
     identity::Keypair,
-    ping, quic,
+    ping,
     swarm::{ConnectionId, NetworkBehaviour, SwarmEvent},
     tcp, yamux,
 };
@@ -31,17 +31,22 @@ pub fn with_dns<T>(inner: T) -> dns::tokio::Transport<T> {
     dns::tokio::Transport::custom(inner, no_servers, ResolverOpts::default())
 }
 
-/// A swarm on `stack`, with QUIC beside it.
-pub fn watched(identity: &Keypair, config: &Config, stack: Stack) -> Watched {
-    let quic = quic::tokio::Transport::new(quic::Config::new(identity));
+/// A swarm on the transport that `make` gives, with QUIC beside it.
+pub fn watched<S>(
+    identity: &Keypair,
+    config: Config<S>,
+    make: impl FnOnce(&Config) -> Stack,
+) -> Watched {
+    let stack = config
+        .bare_stack()
+        .with_other_transport(|config| Ok(make(&config)));
+    let (transport, hfs) = stack.with_quic().with_timeout(PATIENCE).build().unwrap();
     SwarmBuilder::with_existing_identity(identity.clone())
         .with_tokio()
-        .with_other_transport(|_| quic.boxed())
-        .unwrap()
-        .with_other_transport(|_| stack)
+        .with_other_transport(|_| transport)
         .unwrap()
         .with_behaviour(|_| Watching {
-            hfs: config.behaviour(),
+            hfs,
             ping: ping::Behaviour::default(),
         })
         .unwrap()
@@ -50,9 +55,11 @@ pub fn watched(identity: &Keypair, config: &Config, stack: Stack) -> Watched {
         .build()
 }
 
-pub fn watched_on_tcp(identity: &Keypair, configure: impl FnOnce(Config) -> Config) -> Watched {
-    let config = configure(Config::new(identity).unwrap());
-    watched(identity, &config, on_tcp(&config))
+pub fn watched_on_tcp<S>(
+    identity: &Keypair,
+    configure: impl FnOnce(Config) -> Config<S>,
+) -> Watched {
+    watched(identity, configure(Config::new(identity).unwrap()), on_tcp)
 }
 
 /// Listens and answers for the rest of the test. The address ends in the peer id.

@@ -7,53 +7,38 @@ use std::{
     collections::HashMap,
     io,
     net::IpAddr,
-    pin::Pin,
-    sync::{Arc, Mutex, MutexGuard, Weak},
-    task::{Context, Poll, ready},
+    sync::{Arc, Mutex, Weak},
+    task::Poll,
 };
 
 use futures::{FutureExt, future::poll_fn, task::AtomicWaker};
-use libp2p_core::{
-    Multiaddr, Transport,
-    multiaddr::Protocol,
-    transport::{DialOpts, ListenerId, TransportError, TransportEvent},
-};
 
-use super::BoxedTransport;
+use super::{
+    guard::Admitting,
+    version::core::{ConnectedPoint, Multiaddr, multiaddr::Protocol},
+};
 use crate::lock::lock;
 
 /// A quarter of the 1,024 files that a process may have open by default.
 const MAX_PENDING: usize = 256;
 
-type Upgrade = <BoxedTransport as Transport>::ListenerUpgrade;
-
+#[derive(Default)]
 pub(super) struct PendingLimit {
-    inner: BoxedTransport,
     /// The inbound TCP connections that are in their handshake, oldest first.
     pending: Vec<(IpAddr, Weak<Pending>)>,
 }
 
 /// Shared between the limit and the connection's task, so that the socket can be closed at once.
 struct Pending {
-    upgrade: Mutex<Option<Upgrade>>,
+    upgrade: Mutex<Option<Admitting>>,
     task: AtomicWaker,
 }
 
-impl Pending {
-    fn lock(&self) -> MutexGuard<'_, Option<Upgrade>> {
-        lock(&self.upgrade)
-    }
-}
-
 impl PendingLimit {
-    pub(super) fn new(inner: BoxedTransport) -> Self {
-        Self {
-            inner,
-            pending: Vec::new(),
-        }
-    }
-
-    fn track(&mut self, source: IpAddr, upgrade: Upgrade) -> Upgrade {
+    pub(super) fn track(&mut self, point: &ConnectedPoint, upgrade: Admitting) -> Admitting {
+        let Some(source) = tcp_source(point.get_remote_address()) else {
+            return upgrade;
+        };
         self.pending
             .retain(|(_, pending)| pending.strong_count() > 0);
         if self.pending.len() == MAX_PENDING {
@@ -66,11 +51,12 @@ impl PendingLimit {
         self.pending.push((source, Arc::downgrade(&pending)));
         Box::pin(poll_fn(move |cx| {
             pending.task.register(cx.waker());
-            match pending.lock().as_mut() {
+            match lock(&pending.upgrade).as_mut() {
                 Some(upgrade) => upgrade.poll_unpin(cx),
                 None => Poll::Ready(Err(io::Error::other(format!(
                     "over {MAX_PENDING} connections were in their handshake, so this one was ended"
-                )))),
+                ))
+                .into())),
             }
         }))
     }
@@ -87,7 +73,7 @@ impl PendingLimit {
         };
         let (_, oldest) = self.pending.remove(index);
         if let Some(oldest) = oldest.upgrade() {
-            *oldest.lock() = None;
+            *lock(&oldest.upgrade) = None;
             oldest.task.wake();
         }
     }
@@ -100,47 +86,5 @@ fn tcp_source(address: &Multiaddr) -> Option<IpAddr> {
         (Protocol::Ip4(ip), Protocol::Tcp(_)) => Some(ip.into()),
         (Protocol::Ip6(ip), Protocol::Tcp(_)) => Some(ip.into()),
         _ => None,
-    }
-}
-
-impl Transport for PendingLimit {
-    type Output = <BoxedTransport as Transport>::Output;
-    type Error = io::Error;
-    type ListenerUpgrade = Upgrade;
-    type Dial = <BoxedTransport as Transport>::Dial;
-
-    fn listen_on(
-        &mut self,
-        id: ListenerId,
-        address: Multiaddr,
-    ) -> Result<(), TransportError<io::Error>> {
-        self.inner.listen_on(id, address)
-    }
-
-    fn remove_listener(&mut self, id: ListenerId) -> bool {
-        self.inner.remove_listener(id)
-    }
-
-    fn dial(
-        &mut self,
-        address: Multiaddr,
-        options: DialOpts,
-    ) -> Result<Self::Dial, TransportError<io::Error>> {
-        self.inner.dial(address, options)
-    }
-
-    fn poll(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-    ) -> Poll<TransportEvent<Upgrade, io::Error>> {
-        let event = ready!(Pin::new(&mut self.inner).poll(cx));
-        let source = match &event {
-            TransportEvent::Incoming { send_back_addr, .. } => tcp_source(send_back_addr),
-            _ => None,
-        };
-        Poll::Ready(match source {
-            Some(source) => event.map_upgrade(|upgrade| self.track(source, upgrade)),
-            None => event,
-        })
     }
 }

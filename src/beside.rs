@@ -9,12 +9,15 @@ use futures::{
 
 use super::{
     Config,
-    libp2p::{
+    version::{
         PeerId, convert,
         core::upgrade::{InboundConnectionUpgrade, OutboundConnectionUpgrade, UpgradeInfo},
     },
 };
-use crate::{error::Error, protocol::CLASSICAL_ID, stream::Output};
+use crate::{
+    Policy, admission::scope, config::IsUpgrade, error::Error, protocol::CLASSICAL_ID,
+    security::SecuredBy, stream::Output,
+};
 
 /// The security upgrade that [`Config::beside`] makes.
 #[derive(Clone, Debug)]
@@ -23,22 +26,49 @@ pub struct Beside<U> {
     other: U,
 }
 
-impl Config {
+impl<S> Config<S> {
     /// One security upgrade that offers the hybrid protocol, then `other`, then `/noise`. `other`
     /// is in practice TLS, which a peer without hybrid then gets in place of `/noise`.
     ///
-    /// Under any [`Policy`](crate::Policy), `other` stands just before `/noise`, or last if that
-    /// is not offered. A forced `/noise` is still refused as a downgrade. A connection over `other`
-    /// meets only [`Rule::Any`](crate::Rule::Any), and no observer hears of it. For a change of
-    /// the rules to close such a connection, the node needs [`Config::guard`].
+    /// `other` stands just before `/noise`, and [`Policy::RequireHybrid`] offers neither. A forced
+    /// `/noise` is still refused as a downgrade. A connection over `other` meets only
+    /// [`Rule::Any`](crate::Rule::Any), and no observer hears of it. A node with rules calls this
+    /// inside its stack's `with_other_transport`.
     ///
-    #[cfg_attr(not(doctest), doc = super::example!(include_str!("../doc_examples/beside.rs")))]
+    /// ```
+    /// use libp2p::{SwarmBuilder, identity::Keypair, ping, tcp, tls, yamux};
+    /// use libp2p_noise_hfs::Config;
+    ///
+    /// let identity = Keypair::generate_ed25519();
+    /// let tls = tls::Config::new(&identity)?;
+    /// let swarm = SwarmBuilder::with_existing_identity(identity)
+    ///     .with_tokio()
+    ///     .with_tcp(
+    ///         tcp::Config::default(),
+    ///         |identity: &_| Config::new(identity).map(|config| config.beside(tls)),
+    ///         yamux::Config::default,
+    ///     )?
+    ///     .with_behaviour(|_| ping::Behaviour::default())?
+    ///     .build();
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// After [`assume_noise_only`](crate::Config::assume_noise_only), which `other` would make untrue.
     #[must_use]
-    pub fn beside<U: UpgradeInfo>(self, other: U) -> Beside<U> {
-        Beside {
-            config: self,
-            other,
-        }
+    #[track_caller]
+    pub fn beside<U: UpgradeInfo>(self, other: U) -> Beside<U>
+    where
+        S: IsUpgrade,
+    {
+        assert!(
+            !self.settings().is_noise_only,
+            "assume_noise_only says that there is no other protocol: with rules, call beside inside \
+             bare_stack().with_other_transport(..)"
+        );
+        let config = Config::from_settings(self.settings().clone());
+        Beside { config, other }
     }
 }
 
@@ -49,9 +79,7 @@ impl<U: UpgradeInfo> UpgradeInfo for Beside<U> {
     fn protocol_info(&self) -> Self::InfoIter {
         let mut ids: Vec<String> = self.config.protocol_info().map(String::from).collect();
         let other_ids: Vec<String> = self
-            .other
-            .protocol_info()
-            .into_iter()
+            .other_ids()
             .map(|id| id.as_ref().to_owned())
             .filter(|id| !ids.contains(id))
             .collect();
@@ -65,6 +93,14 @@ impl<U: UpgradeInfo> UpgradeInfo for Beside<U> {
 type Upgraded<S> = Result<(PeerId, S), Error>;
 
 impl<U: UpgradeInfo> Beside<U> {
+    fn other_ids(&self) -> impl Iterator<Item = U::Info> {
+        let is_offered = self.config.settings().policy != Policy::RequireHybrid;
+        self.other
+            .protocol_info()
+            .into_iter()
+            .filter(move |_| is_offered)
+    }
+
     /// Runs `ours` or `theirs`, whichever has `id`.
     fn run<T, A, B, S, E>(
         self,
@@ -84,20 +120,22 @@ impl<U: UpgradeInfo> Beside<U> {
                 .map_ok(|(peer, output)| (peer, Either::Left(output)))
                 .boxed();
         }
-        let info = self
-            .other
-            .protocol_info()
-            .into_iter()
-            .find(|info| info.as_ref() == id);
+        let info = self.other_ids().find(|info| info.as_ref() == id);
         let Some(info) = info else {
             let error = io::Error::other(format!("the protocol id {id:?} is not offered"));
             return async { Err(error.into()) }.boxed();
         };
         let upgrade = theirs(self.other, socket, info);
-        let admission = self.config.settings().admission().clone();
+        let settings = self.config.settings().clone();
         async move {
             let (peer, output) = upgrade.await.map_err(Error::of_transport)?;
-            admission.check_beside(convert(peer))?;
+            // The guard checks again. But a resolver inside it can still try its next record now.
+            let admission = settings.admission();
+            let address = scope::address();
+            if address.is_none() && settings.has_rules {
+                return Err(admission.refuse_unguarded(convert(peer), None));
+            }
+            admission.check(convert(peer), SecuredBy::OtherProtocol, address.as_ref())?;
             Ok((peer, Either::Right(output)))
         }
         .boxed()

@@ -1,0 +1,187 @@
+//! Puts a stack together.
+
+use std::{fmt, io, sync::Arc, time::Duration};
+
+use futures::channel::mpsc;
+
+use super::{
+    Behaviour, BoxedTransport, Config,
+    front::Front,
+    guard::{Guard, Resolver},
+    ledger::Ledger,
+    version::{
+        BuiltIn, PeerId,
+        core::{StreamMuxer, Transport, muxing::StreamMuxerBox, transport::Boxed},
+    },
+};
+use crate::{
+    admission::{InStack, Ticket, Violation},
+    config::{Policy, Settings},
+    error::Error,
+};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Chooses the transports of a node, and builds one transport that holds the rules on all of them.
+/// `Config::stack` or [`Config::bare_stack`] makes it.
+///
+/// - A connection that does not meet its peer's rule fails as that one address, with
+///   [`Error::Refused`] among its causes, and the dial goes on with the others. QUIC and TLS meet
+///   only the rule `any`.
+/// - It does not dial a QUIC, WebRTC or WebTransport address of a peer with another rule. Under
+///   [`Report`](crate::Enforcement::Report) it dials such an address a second late.
+/// - When a change of the rules forbids an open connection, that connection and all its streams
+///   fail at once.
+/// - [`Policy::RequireHybrid`] holds on every transport too.
+#[must_use]
+pub struct StackBuilder {
+    /// Has the stack's own admission.
+    config: Config,
+    pub(crate) built_in: BuiltIn,
+    own_transports: Vec<io::Result<BoxedTransport>>,
+    timeout: Duration,
+    void_tickets: mpsc::UnboundedReceiver<(Arc<Ticket>, Violation)>,
+}
+
+/// The transports that this crate brings. Without their feature that is `()`, which adds none.
+pub(crate) trait AddTransports: Sized {
+    /// Puts them round the user's own, and returns the stack's resolver, if it has one.
+    fn add_to(
+        self,
+        _guard: &Guard,
+        _config: &Config,
+        _timeout: Duration,
+    ) -> io::Result<Option<Resolver>> {
+        Ok(None)
+    }
+}
+
+impl AddTransports for () {}
+
+impl<S> Config<S> {
+    /// Starts to build a node that has no transport yet. It needs no runtime, and also builds for
+    /// wasm32. Needs the feature `swarm`, or on libp2p 0.56 `swarm-0_56`.
+    ///
+    /// ```
+    /// use libp2p::{SwarmBuilder, identity::Keypair, tcp, yamux};
+    /// use libp2p_noise_hfs::Config;
+    ///
+    /// let identity = Keypair::generate_ed25519();
+    /// let (transport, behaviour) = Config::new(&identity)?
+    ///     .with_known_peers("* hybrid".parse()?)
+    ///     .bare_stack()
+    ///     .with_other_transport(|config| {
+    ///         Ok(config.transport(tcp::tokio::Transport::default(), yamux::Config::default()))
+    ///     })
+    ///     .build()?;
+    /// let swarm = SwarmBuilder::with_existing_identity(identity)
+    ///     .with_tokio()
+    ///     .with_other_transport(|_| transport)?
+    ///     .with_behaviour(|_| behaviour)?
+    ///     .build();
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn bare_stack(self) -> StackBuilder {
+        let (sender, void_tickets) = mpsc::unbounded();
+        let mut settings = Settings::clone(self.settings());
+        let stack = InStack {
+            requires_hybrid: settings.policy == Policy::RequireHybrid,
+            void_tickets: sender,
+        };
+        settings.admission = settings.new_admission(Some(stack)).into();
+        // The guard sees every protocol, so nobody needs to vouch.
+        settings.is_noise_only = false;
+        StackBuilder {
+            config: Config::from_settings(Arc::new(settings)),
+            built_in: BuiltIn::default(),
+            timeout: DEFAULT_TIMEOUT,
+            own_transports: Vec::new(),
+            void_tickets,
+        }
+    }
+}
+
+impl StackBuilder {
+    /// Adds a finished transport of your own, such as one with mplex, a private network, TLS or a
+    /// browser's WebSocket. `build` returns the error of `make`.
+    ///
+    /// `make` gets an upgrade that has the rules, for [`transport`](Config::transport),
+    /// [`beside`](Config::beside) or libp2p's `authenticate`. A connection that anything else
+    /// secures meets only the rule `any`.
+    ///
+    /// Own transports are offered an address in the order of these calls, and before the stack's
+    /// TCP, QUIC and WebSocket. If the stack has a resolver, they get what that finds too. So they
+    /// need none of their own, which would take every address.
+    pub fn with_other_transport<T, M>(mut self, make: impl FnOnce(Config) -> io::Result<T>) -> Self
+    where
+        T: Transport<Output = (PeerId, M), Error: Send + Sync, Dial: Send, ListenerUpgrade: Send>,
+        T: Send + Unpin + 'static,
+        M: StreamMuxer<Substream: Send + 'static, Error: Send + Sync + 'static> + Send + 'static,
+    {
+        self.own_transports
+            .push(make(self.config.clone()).map(boxed));
+        self
+    }
+
+    /// Sets how long a connection may take to be made. The default is 10 seconds. `SwarmBuilder`
+    /// adds a timeout of its own, so for a longer one call its `with_connection_timeout` too.
+    pub fn with_timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = timeout;
+        self
+    }
+
+    /// Returns the node's only transport, and its behaviour. Give the swarm both.
+    ///
+    /// # Errors
+    ///
+    /// If there is no transport, or one could not be made.
+    ///
+    /// # Panics
+    ///
+    /// With rules or [`Policy::RequireHybrid`], a swarm that has the transport without the
+    /// behaviour panics when it is first polled.
+    pub fn build(self) -> io::Result<(Boxed<(PeerId, StreamMuxerBox)>, Behaviour)> {
+        let settings = self.config.settings();
+        let transports = self.own_transports.into_iter().collect::<io::Result<_>>()?;
+        let guard = Guard::new(transports, settings.admission().clone());
+        let resolver = self.built_in.add_to(&guard, &self.config, self.timeout)?;
+        if guard.transports().is_empty() {
+            return Err(io::Error::other(
+                "the stack has no transport: give it one with `with_other_transport`",
+            ));
+        }
+        let ledger = Ledger::new(settings.has_rules || settings.policy == Policy::RequireHybrid);
+        let front = Front {
+            resolver,
+            guard,
+            ledger: ledger.clone(),
+            pending: Default::default(),
+            timeout: self.timeout,
+        };
+        Ok((
+            front.boxed(),
+            Behaviour::new(settings, ledger, self.void_tickets),
+        ))
+    }
+}
+
+pub(crate) fn boxed<T, M>(transport: T) -> BoxedTransport
+where
+    T: Transport<Output = (PeerId, M), Error: Send + Sync, Dial: Send, ListenerUpgrade: Send>,
+    T: Send + Unpin + 'static,
+    M: StreamMuxer<Substream: Send + 'static, Error: Send + Sync + 'static> + Send + 'static,
+{
+    let transport = transport.map_err(Error::of_transport);
+    transport
+        .map(|(peer, muxer), _| (peer, StreamMuxerBox::new(muxer)))
+        .boxed()
+}
+
+impl fmt::Debug for StackBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("StackBuilder")
+            .field("config", &self.config)
+            .field("timeout", &self.timeout)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,133 @@
+//! The transport that a swarm gets. It stands before the resolver and the guard, and so sees each
+//! address as the swarm does.
+
+use std::{
+    io,
+    pin::Pin,
+    sync::{Arc, atomic::Ordering},
+    task::{Context, Poll, ready},
+    time::Duration,
+};
+
+use futures::{
+    FutureExt,
+    future::{BoxFuture, Either, poll_fn, select},
+};
+use futures_timer::Delay;
+
+use super::{
+    Connection,
+    address::{has_name, map_event, outbound},
+    guard::{Admitting, Guard, Resolver},
+    ledger::Ledger,
+    pending_limit::PendingLimit,
+    version::core::{
+        ConnectedPoint, Multiaddr, Transport,
+        muxing::StreamMuxerBox,
+        transport::{DialOpts, ListenerId, TransportError, TransportEvent},
+    },
+};
+use crate::error::Error;
+
+type Connecting = BoxFuture<'static, Result<Connection, Error>>;
+
+pub(super) struct Front {
+    pub(super) guard: Guard,
+    pub(super) resolver: Option<Resolver>,
+    pub(super) ledger: Arc<Ledger>,
+    pub(super) pending: PendingLimit,
+    pub(super) timeout: Duration,
+}
+
+impl Front {
+    /// Bounds the time that a connection takes, and leaves its ticket for the behaviour.
+    fn finish(
+        &self,
+        admitting: Admitting,
+        point: ConnectedPoint,
+    ) -> impl Future<Output = Result<Connection, Error>> + use<> {
+        let ledger = self.ledger.clone();
+        let timeout = self.timeout;
+        async move {
+            let Either::Left((admitted, _)) = select(admitting, Delay::new(timeout)).await else {
+                let cause = format!("the connection was not made within {timeout:?}");
+                return Err(io::Error::new(io::ErrorKind::TimedOut, cause).into());
+            };
+            let (peer, mut muxer) = admitted?;
+            muxer.ledger_entry = Some(ledger.enter((peer, point), muxer.ticket().clone()));
+            Ok((peer, StreamMuxerBox::new(muxer)))
+        }
+    }
+}
+
+impl Transport for Front {
+    type Output = Connection;
+    type Error = Error;
+    type ListenerUpgrade = Connecting;
+    type Dial = Connecting;
+
+    fn listen_on(
+        &mut self,
+        id: ListenerId,
+        address: Multiaddr,
+    ) -> Result<(), TransportError<Error>> {
+        self.guard.listen_on(id, address)
+    }
+
+    fn remove_listener(&mut self, id: ListenerId) -> bool {
+        self.guard.remove_listener(id)
+    }
+
+    fn dial(
+        &mut self,
+        address: Multiaddr,
+        options: DialOpts,
+    ) -> Result<Connecting, TransportError<Error>> {
+        let admitting = match (
+            self.guard.dial(address.clone(), options),
+            &mut self.resolver,
+        ) {
+            (Err(TransportError::MultiaddrNotSupported(name)), Some(resolve))
+                if has_name(&name) =>
+            {
+                resolve(name, options)
+            }
+            (taken, _) => taken?,
+        };
+        let connecting = self.finish(admitting, outbound(address, options));
+        // The peer's skipped addresses fail first. Of addresses that all fail, Kademlia keeps the
+        // last, and that must be one which this node would dial again.
+        Ok(yield_once().then(|()| connecting).boxed())
+    }
+
+    fn poll(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<TransportEvent<Connecting, Error>> {
+        // A swarm always polls its behaviour first.
+        assert!(
+            !self.ledger.is_exclusive || self.ledger.is_behaviour_polled.load(Ordering::Relaxed),
+            "the swarm lacks the Behaviour that `build` returned with this transport. A stack with \
+             rules or RequireHybrid needs it, to refuse connections from outside the stack"
+        );
+        let event = ready!(Pin::new(&mut self.guard).poll(cx));
+        Poll::Ready(map_event(event, |admitting, point| {
+            let admitting = self.pending.track(&point, admitting);
+            self.finish(admitting, point).boxed()
+        }))
+    }
+}
+
+/// Lets the other futures of this task run first.
+async fn yield_once() {
+    let mut has_yielded = false;
+    poll_fn(|cx| {
+        if has_yielded {
+            return Poll::Ready(());
+        }
+        has_yielded = true;
+        cx.waker().wake_by_ref();
+        Poll::Pending
+    })
+    .await;
+}

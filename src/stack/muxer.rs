@@ -1,0 +1,161 @@
+//! The muxer that a swarm gets. It and its streams fail once the ticket is void.
+
+use std::{
+    io,
+    pin::Pin,
+    sync::Arc,
+    task::{Context, Poll},
+};
+
+use futures::{AsyncRead, AsyncWrite};
+
+use super::{
+    ledger::Entry,
+    version::core::{
+        StreamMuxer,
+        muxing::{StreamMuxerBox, StreamMuxerEvent, StreamMuxerExt, SubstreamBox},
+    },
+};
+use crate::{
+    admission::{Holder, Task, Ticket},
+    error::Error,
+    security::SecuredBy,
+};
+
+pub(crate) struct GuardedMuxer {
+    /// `None` once the void ticket has ended it.
+    inner: Option<StreamMuxerBox>,
+    holder: Holder,
+    /// Kept until the muxer is first used. The swarm has asked its behaviour by then.
+    pub(super) ledger_entry: Option<Entry>,
+}
+
+impl GuardedMuxer {
+    pub(super) fn new(inner: StreamMuxerBox, ticket: Arc<Ticket>) -> Self {
+        Self {
+            inner: Some(inner),
+            holder: Holder::new(ticket),
+            ledger_entry: None,
+        }
+    }
+
+    pub(super) fn ticket(&self) -> &Arc<Ticket> {
+        self.holder.ticket()
+    }
+
+    fn poll_inner<T>(
+        &mut self,
+        cx: &mut Context<'_>,
+        poll: fn(&mut StreamMuxerBox, &mut Context<'_>) -> Poll<io::Result<T>>,
+    ) -> Poll<Result<T, Error>> {
+        self.ledger_entry = None;
+        let inner = &mut self.inner;
+        let progress = self.holder.poll(Task::Reader, cx, |cx| match inner {
+            Some(inner) => poll(inner, cx),
+            None => Poll::Pending,
+        });
+        if matches!(progress, Poll::Ready(Err(_))) && self.holder.check().is_err() {
+            self.abort(cx);
+        }
+        progress.map_err(Error::of_transport)
+    }
+
+    /// Ends the connection, and does not wait for the peer. Dropping the muxer closes a socket, but
+    /// a QUIC connection would live on while the program holds one of its streams.
+    fn abort(&mut self, cx: &mut Context<'_>) {
+        if let Some(mut inner) = self.inner.take()
+            && self.ticket().secured_by == SecuredBy::OtherProtocol
+        {
+            let _ = inner.poll_close_unpin(cx);
+        }
+    }
+
+    fn guard(&self, inner: SubstreamBox) -> GuardedStream {
+        let holder = Holder::new(self.ticket().clone());
+        GuardedStream { inner, holder }
+    }
+}
+
+impl Drop for GuardedMuxer {
+    fn drop(&mut self) {
+        self.ticket().retire();
+    }
+}
+
+impl StreamMuxer for GuardedMuxer {
+    type Substream = GuardedStream;
+    type Error = Error;
+
+    fn poll_inbound(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Result<GuardedStream, Error>> {
+        let stream = self.poll_inner(cx, StreamMuxerBox::poll_inbound_unpin);
+        stream.map_ok(|stream| self.guard(stream))
+    }
+
+    fn poll_outbound(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Result<GuardedStream, Error>> {
+        let stream = self.poll_inner(cx, StreamMuxerBox::poll_outbound_unpin);
+        stream.map_ok(|stream| self.guard(stream))
+    }
+
+    fn poll_close(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<(), Error>> {
+        self.poll_inner(cx, StreamMuxerBox::poll_close_unpin)
+    }
+
+    fn poll(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Result<StreamMuxerEvent, Error>> {
+        self.poll_inner(cx, StreamMuxerBox::poll_unpin)
+    }
+}
+
+/// A muxer has buffers, and may wake no reader when it ends. So each stream holds the ticket too.
+pub(crate) struct GuardedStream {
+    inner: SubstreamBox,
+    holder: Holder,
+}
+
+impl GuardedStream {
+    fn poll_inner<T>(
+        &mut self,
+        task: Task,
+        cx: &mut Context<'_>,
+        poll: impl FnOnce(Pin<&mut SubstreamBox>, &mut Context<'_>) -> Poll<io::Result<T>>,
+    ) -> Poll<io::Result<T>> {
+        let inner = Pin::new(&mut self.inner);
+        self.holder.poll(task, cx, |cx| poll(inner, cx))
+    }
+}
+
+impl AsyncRead for GuardedStream {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buf: &mut [u8],
+    ) -> Poll<io::Result<usize>> {
+        self.poll_inner(Task::Reader, cx, |inner, cx| inner.poll_read(cx, buf))
+    }
+}
+
+impl AsyncWrite for GuardedStream {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buf: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        self.poll_inner(Task::Writer, cx, |inner, cx| inner.poll_write(cx, buf))
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.poll_inner(Task::Writer, cx, |inner, cx| inner.poll_flush(cx))
+    }
+
+    fn poll_close(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.poll_inner(Task::Writer, cx, |inner, cx| inner.poll_close(cx))
+    }
+}

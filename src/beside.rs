@@ -35,24 +35,6 @@ impl<S> Config<S> {
     /// [`Rule::Any`](crate::Rule::Any), and no observer hears of it. A node with rules calls this
     /// inside its stack's `with_other_transport`.
     ///
-    /// ```
-    /// use libp2p::{SwarmBuilder, identity::Keypair, ping, tcp, tls, yamux};
-    /// use libp2p_noise_hfs::Config;
-    ///
-    /// let identity = Keypair::generate_ed25519();
-    /// let tls = tls::Config::new(&identity)?;
-    /// let swarm = SwarmBuilder::with_existing_identity(identity)
-    ///     .with_tokio()
-    ///     .with_tcp(
-    ///         tcp::Config::default(),
-    ///         |identity: &_| Config::new(identity).map(|config| config.beside(tls)),
-    ///         yamux::Config::default,
-    ///     )?
-    ///     .with_behaviour(|_| ping::Behaviour::default())?
-    ///     .build();
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    ///
     /// # Panics
     ///
     /// After [`assume_noise_only`](crate::Config::assume_noise_only), which `other` would make untrue.

@@ -27,8 +27,11 @@ pub(crate) enum SecuredBy {
 }
 
 impl SecuredBy {
-    pub(crate) fn is_hybrid(self) -> bool {
-        matches!(self, Self::Handshake(security) if security.protocol == Protocol::Hybrid)
+    pub(crate) fn security(self) -> Option<Security> {
+        match self {
+            Self::Handshake(security) => Some(security),
+            Self::OtherProtocol => None,
+        }
     }
 }
 

@@ -27,6 +27,7 @@ use crate::{
     error::{Error, Refusal},
     observe::{Action, Observers},
     peers::{Change, KnownPeers, LogLine, Rule, Subscriber},
+    protocol::Protocol,
     security::{SecuredBy, Security},
 };
 
@@ -92,12 +93,15 @@ impl Admission {
         let rule = self.rules.rule(&peer);
         let is_pinned = rule.pins(secured_by);
         let requires_hybrid = self.stack.as_ref().is_some_and(|it| it.requires_hybrid);
+        let is_hybrid = secured_by
+            .security()
+            .is_some_and(|it| it.protocol() == Protocol::Hybrid);
         let outcome = rule.check(secured_by);
         let violation = |reason| Violation { peer, rule, reason };
         match (outcome, self.enforcement) {
             (Err(reason @ (Refusal::Denied | Refusal::BadSignature)), _)
             | (Err(reason), Enforcement::Always) => Verdict::Refuse(violation(reason)),
-            _ if requires_hybrid && !secured_by.is_hybrid() => {
+            _ if requires_hybrid && !is_hybrid => {
                 Verdict::Refuse(violation(Refusal::PolicyRequiresHybrid))
             }
             (Err(reason), Enforcement::Report) => Verdict::Report(violation(reason)),

@@ -30,19 +30,11 @@ pub(crate) struct Ticket {
     /// The tasks that wait on the connection or on one of its streams.
     pub(super) wakers: Mutex<Slab<Waker>>,
     /// `None` once the connection has ended.
-    gauges: Mutex<Option<Gauges>>,
+    gauges: Mutex<Option<Counted>>,
 }
 
 /// `Output` holds a ticket, and is promised to be unwind safe. A panic leaves none half changed.
 impl RefUnwindSafe for Ticket {}
-
-#[derive(Default)]
-struct Gauges {
-    /// The connection's place in the gauge of open connections, and whether that is as pinned.
-    open: Option<(Counted, bool)>,
-    /// Its place in the gauge of connections that would be refused.
-    reported: Option<Counted>,
-}
 
 impl Admission {
     /// For a connection that has passed `check`.
@@ -60,7 +52,7 @@ impl Admission {
             address,
             violation: OnceLock::new(),
             wakers: Mutex::default(),
-            gauges: Mutex::new(Some(Gauges::default())),
+            gauges: Mutex::new(Some(Counted::default())),
         });
         // The rules may have changed since `check`. This review sees a change from before the
         // insertion, and any later change brings a review of its own.
@@ -108,20 +100,15 @@ impl Ticket {
             return line;
         }
 
-        let gauges = gauges.as_mut()?;
-        let observers = &self.admission.observers;
-        if !matches!(gauges.open, Some((_, was_pinned)) if was_pinned == is_pinned) {
-            gauges.open = Some((observers.count_open(self.secured_by, is_pinned), is_pinned));
-        }
-        let Verdict::Report(violation) = &verdict else {
-            gauges.reported = None;
-            return None;
+        let old = gauges.as_ref()?;
+        let (line, is_reported) = match &verdict {
+            Verdict::Report(_) if old.is_reported => (None, true),
+            Verdict::Report(violation) => (Some(record(Action::Reported, violation)), true),
+            _ => (None, false),
         };
-        let was_reported = gauges
-            .reported
-            .replace(observers.count_reported())
-            .is_some();
-        (!was_reported).then(|| record(Action::Reported, violation))
+        let observers = &self.admission.observers;
+        *gauges = Some(observers.count(self.secured_by, is_pinned, is_reported));
+        line
     }
 
     fn void(self: &Arc<Self>, violation: Violation) {

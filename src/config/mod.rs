@@ -33,28 +33,6 @@ use crate::{
 ///
 /// A `Config` makes one X25519 static key and signs it once. Clones are cheap and share that key.
 /// With [rules](Config::with_known_peers) it becomes a `Config<WithRules>`, which builds a stack.
-///
-/// ```
-/// use libp2p::{SwarmBuilder, ping, tcp, yamux};
-/// use libp2p_noise_hfs::{Config, DowngradeCheck, Policy};
-///
-/// let swarm = SwarmBuilder::with_new_identity()
-///     .with_tokio()
-///     .with_tcp(
-///         tcp::Config::default(),
-///         |identity: &_| {
-///             Config::new(identity).map(|config| {
-///                 config
-///                     .with_policy(Policy::AcceptHybrid)
-///                     .with_downgrade_check(DowngradeCheck::Warn)
-///             })
-///         },
-///         yamux::Config::default,
-///     )?
-///     .with_behaviour(|_| ping::Behaviour::default())?
-///     .build();
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
 #[derive(Clone)]
 pub struct Config<S = WithoutRules> {
     // libp2p clones the upgrade several times for each connection.

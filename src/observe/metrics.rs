@@ -39,26 +39,7 @@ const OUTCOMES: [&str; 8] = [
 /// Connections, handshakes and rules, for the registry that holds libp2p's own metrics. Needs the
 /// feature `metrics`.
 ///
-/// | Metric, after `libp2p_noise_hfs_` | Labels | Shows |
-/// |---|---|---|
-/// | `connections` | `protocol`, `pinned` | Open connections |
-/// | `reported_connections` | | Open connections that only [`Report`](crate::Enforcement::Report) lets in |
-/// | `handshakes_total` | `role`, `protocol`, `outcome` | Handshakes that ended |
-/// | `handshake_duration_seconds` | `role`, `protocol` | Those that succeeded |
-/// | `refusals_total` | `action` | Connections that did not meet their rule |
-/// | `rules_info` | `digest` | The [digest](KnownPeers::digest) of the rules in force |
-/// | `known_peers` | `rule` | How many peers are `pinned`, `hybrid`, `any` and `denied` |
-/// | `stale_files` | | Watched files that do not load now |
-/// | `reload_failures_total` | | Times that a watched file did not load |
-///
-/// `role` is `dialer` or `listener`, `protocol` is `hybrid` or `classical`, and `pinned` is `true`
-/// or `false`, by the rules in force. `outcome` is `established`, `downgrade_accepted`,
-/// `downgrade_refused`, `rule_refused`, `unsupported`, `closed`, `failed` or `abandoned`.
-///
-/// A stack counts its connections over QUIC, TLS and the like as
-/// `protocol="other"`. `action` is `refused`, `closed` after a change of the rules, `skipped` for
-/// an address that was not dialed, or `reported`. Every series exists from the start, so an alert
-/// sees the first increase.
+/// The manual's page on monitoring lists them.
 ///
 /// Clones share their series: make one `Metrics` per registry and give it to every `Config`. The
 /// rules that it shows are those that were last given to one of them.
@@ -170,15 +151,20 @@ impl Metrics {
         self.rules.show(rules);
     }
 
-    pub(super) fn open_connections(&self, secured_by: SecuredBy, is_pinned: bool) -> Gauge {
-        match secured_by {
-            SecuredBy::Handshake(security) => self.gauge(Some(security.protocol()), is_pinned),
-            SecuredBy::OtherProtocol => self.gauge(None, is_pinned),
+    /// Increases the gauges of an open connection, and returns them.
+    pub(super) fn increase(
+        &self,
+        secured_by: SecuredBy,
+        is_pinned: bool,
+        is_reported: bool,
+    ) -> Vec<Gauge> {
+        let protocol = secured_by.security().map(|security| security.protocol());
+        let mut gauges = vec![self.gauge(protocol, is_pinned)];
+        gauges.extend(is_reported.then(|| self.reported_connections.clone()));
+        for gauge in &gauges {
+            gauge.inc();
         }
-    }
-
-    pub(super) fn reported_connections(&self) -> Gauge {
-        self.reported_connections.clone()
+        gauges
     }
 
     fn gauge(&self, protocol: Option<Protocol>, is_pinned: bool) -> Gauge {

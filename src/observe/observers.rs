@@ -41,28 +41,21 @@ impl Observers {
         }
     }
 
+    /// Counts a connection as open, and if `is_reported` as one that would be refused.
     #[cfg_attr(not(feature = "metrics"), expect(unused_variables))]
-    pub(crate) fn count_open(&self, secured_by: SecuredBy, is_pinned: bool) -> Counted {
+    pub(crate) fn count(
+        &self,
+        secured_by: SecuredBy,
+        is_pinned: bool,
+        is_reported: bool,
+    ) -> Counted {
+        #[cfg(feature = "metrics")]
+        let increase = |metrics: &Metrics| metrics.increase(secured_by, is_pinned, is_reported);
         Counted {
+            is_reported,
             #[cfg(feature = "metrics")]
-            gauges: self.increase(|metrics| metrics.open_connections(secured_by, is_pinned)),
+            gauges: self.metrics.iter().flat_map(increase).collect(),
         }
-    }
-
-    pub(crate) fn count_reported(&self) -> Counted {
-        Counted {
-            #[cfg(feature = "metrics")]
-            gauges: self.increase(Metrics::reported_connections),
-        }
-    }
-
-    #[cfg(feature = "metrics")]
-    fn increase(&self, pick: impl Fn(&Metrics) -> Gauge) -> Box<[Gauge]> {
-        let gauges: Box<[Gauge]> = self.metrics.iter().map(pick).collect();
-        for gauge in &gauges {
-            gauge.inc();
-        }
-        gauges
     }
 
     /// Counts at once, and returns the line for the log. `listed_peer` is the peer, if it has a rule
@@ -101,8 +94,10 @@ impl Observers {
     }
 }
 
-/// A connection's place in a gauge, which it leaves when this is dropped.
+/// A connection's place in the gauges, which it leaves when this is dropped.
+#[derive(Default)]
 pub(crate) struct Counted {
+    pub(crate) is_reported: bool,
     #[cfg(feature = "metrics")]
     gauges: Box<[Gauge]>,
 }

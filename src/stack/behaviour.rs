@@ -32,7 +32,7 @@ use crate::{
     config::Settings,
     error::Error,
     lock::lock,
-    security::{SecuredBy, Security},
+    security::Security,
 };
 
 /// Tells how each connection of a stack is secured, and which ones a change of the rules closes.
@@ -180,10 +180,7 @@ impl Behaviour {
 fn agreed_security(tickets: &[Arc<Ticket>]) -> Option<Security> {
     let secured_by = tickets.first()?.secured_by;
     let all_agree = tickets.iter().all(|ticket| ticket.secured_by == secured_by);
-    match secured_by {
-        SecuredBy::Handshake(security) if all_agree => Some(security),
-        _ => None,
-    }
+    secured_by.security().filter(|_| all_agree)
 }
 
 impl NetworkBehaviour for Behaviour {

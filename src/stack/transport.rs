@@ -4,7 +4,7 @@ use std::{
     error::Error as StdError,
     io,
     pin::Pin,
-    sync::{Arc, Mutex, MutexGuard},
+    sync::{Arc, Mutex},
     task::{Context, Poll},
 };
 
@@ -66,46 +66,33 @@ impl<S> Config<S> {
         M: StreamMuxer<Substream: Send + 'static, Error: Send + Sync + 'static> + Send + 'static,
         E: StdError + Send + Sync + 'static,
     {
-        let secure = SecureTransport {
+        let secure = Secure {
             settings: self.settings().clone(),
             hints: Hints::of(self.settings()),
-            inner: Arc::new(Mutex::new(inner)),
-            muxing: Arc::new(Muxing::new(muxer)),
+            inner: Mutex::new(inner),
+            muxing: Muxing::new(muxer),
         };
-        secure.boxed()
+        SecureTransport(Arc::new(secure)).boxed()
     }
 }
 
-struct SecureTransport<T: Transport> {
+/// Shared with the dials, which may need the byte transport a second time.
+struct SecureTransport<T: Transport>(Arc<Secure<T>>);
+
+struct Secure<T: Transport> {
     settings: Arc<Settings>,
     hints: Arc<Mutex<Hints>>,
-    /// Shared with the dials, which may need it a second time.
-    inner: Arc<Mutex<T>>,
-    muxing: Arc<Muxing<T::Output>>,
+    inner: Mutex<T>,
+    muxing: Muxing<T::Output>,
 }
 
-impl<T: Transport> Clone for SecureTransport<T> {
-    fn clone(&self) -> Self {
-        Self {
-            settings: self.settings.clone(),
-            hints: self.hints.clone(),
-            inner: self.inner.clone(),
-            muxing: self.muxing.clone(),
-        }
-    }
-}
-
-impl<T> SecureTransport<T>
+impl<T> Secure<T>
 where
     T: Transport<Error: Send + Sync + 'static>,
     T::Output: AsyncRead + AsyncWrite + Unpin,
 {
-    fn inner(&self) -> MutexGuard<'_, T> {
-        lock(&self.inner)
-    }
-
     async fn outbound(
-        self,
+        self: Arc<Self>,
         dial: T::Dial,
         address: Multiaddr,
         options: DialOpts,
@@ -121,7 +108,7 @@ where
     }
 
     async fn inbound(
-        self,
+        self: Arc<Self>,
         accept: T::ListenerUpgrade,
         point: ConnectedPoint,
     ) -> Result<Connection, Error> {
@@ -232,9 +219,7 @@ where
 
     async fn connect(&self, address: &Multiaddr, port_use: PortUse) -> io::Result<T::Output> {
         let role = Endpoint::Dialer;
-        let dial = self
-            .inner()
-            .dial(address.clone(), DialOpts { role, port_use });
+        let dial = lock(&self.inner).dial(address.clone(), DialOpts { role, port_use });
         let dial = dial.map_err(io::Error::other)?;
         dial.await.map_err(io::Error::other)
     }
@@ -272,13 +257,13 @@ where
         id: ListenerId,
         address: Multiaddr,
     ) -> Result<(), TransportError<Error>> {
-        self.inner()
+        lock(&self.0.inner)
             .listen_on(id, address)
             .map_err(|error| error.map(Error::of_transport))
     }
 
     fn remove_listener(&mut self, id: ListenerId) -> bool {
-        self.inner().remove_listener(id)
+        lock(&self.0.inner).remove_listener(id)
     }
 
     fn dial(
@@ -286,18 +271,18 @@ where
         address: Multiaddr,
         options: DialOpts,
     ) -> Result<Self::Dial, TransportError<Error>> {
-        let dial = self.inner().dial(address.clone(), options);
+        let dial = lock(&self.0.inner).dial(address.clone(), options);
         let dial = dial.map_err(|error| error.map(Error::of_transport))?;
-        Ok(self.clone().outbound(dial, address, options).boxed())
+        Ok(self.0.clone().outbound(dial, address, options).boxed())
     }
 
     fn poll(
         self: Pin<&mut Self>,
         cx: &mut Context<'_>,
     ) -> Poll<TransportEvent<Self::ListenerUpgrade, Error>> {
-        let event = std::task::ready!(Pin::new(&mut *self.inner()).poll(cx));
+        let event = std::task::ready!(Pin::new(&mut *lock(&self.0.inner)).poll(cx));
         Poll::Ready(map_event(event, |upgrade, point| {
-            (*self).clone().inbound(upgrade, point).boxed()
+            self.0.clone().inbound(upgrade, point).boxed()
         }))
     }
 }

@@ -36,20 +36,7 @@ pub(crate) struct BuiltIn {
 impl<S> Config<S> {
     /// Starts to build a node on tokio that has TCP, yamux and the system's resolver. Needs the
     /// feature `stack`, or on libp2p 0.56 `stack-0_56`. Not on wasm32.
-    ///
-    /// ```
-    /// use libp2p::{SwarmBuilder, identity::Keypair};
-    /// use libp2p_noise_hfs::Config;
-    ///
-    /// let identity = Keypair::generate_ed25519();
-    /// let (transport, behaviour) = Config::new(&identity)?.stack().with_quic().build()?;
-    /// let swarm = SwarmBuilder::with_existing_identity(identity)
-    ///     .with_tokio()
-    ///     .with_other_transport(|_| transport)?
-    ///     .with_behaviour(|_| behaviour)?
-    ///     .build();
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
+    /// [`bare_stack`](Self::bare_stack) shows how a swarm takes the result.
     pub fn stack(self) -> StackBuilder {
         self.bare_stack().with_tcp_config(tcp::Config::default())
     }

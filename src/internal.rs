@@ -1,7 +1,7 @@
 //! What the tool and the stand-ins share with the library. It is no part of the API, and may change.
 
 #[cfg(feature = "ml-dsa")]
-pub use crate::key::{ListSignature, has_wrong_expanded_key};
+pub use crate::key::{ListSignature, describe_key_path, has_wrong_expanded_key};
 pub use crate::{parse::parse_peer_id, peers::known_peers};
 
 pub mod multistream {
@@ -33,4 +33,14 @@ pub fn as_upgrade<S>(config: crate::Config<S>) -> crate::Config {
 pub fn for_classical_transport(mut config: crate::Config) -> crate::Config {
     std::sync::Arc::make_mut(&mut config.settings).policy = crate::Policy::ClassicalOnly;
     config
+}
+
+/// A handle on `rules`, which need not be those of a file that a node would load.
+pub fn holding(rules: std::sync::Arc<known_peers::Rules>) -> crate::KnownPeers {
+    crate::KnownPeers::holding(rules)
+}
+
+/// The rules that are in force.
+pub fn rules_of(peers: &crate::KnownPeers) -> std::sync::Arc<known_peers::Rules> {
+    peers.snapshot().rules().clone()
 }

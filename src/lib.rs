@@ -101,6 +101,7 @@ mod noise;
 mod observe;
 mod parse;
 mod payload;
+#[allow(missing_docs, reason = "some items are public for the tool alone")]
 mod peers;
 mod protocol;
 mod security;

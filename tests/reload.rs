@@ -1,46 +1,35 @@
 //! The warning of `KnownPeers::replace`. A process of its own, because `tracing` caches what is
 //! enabled globally.
 
-use std::{collections::HashMap, fs};
+#[path = "common/rule_text.rs"]
+mod rule_text;
 
-use libp2p::PeerId;
+use std::fs;
+
 use libp2p_noise_hfs::KnownPeers;
 use tempfile::NamedTempFile;
 
+use self::rule_text::spell;
+
 #[test]
 fn a_reload_that_lets_more_in_warns_once_with_the_counts() {
-    let names = HashMap::from([
-        ("A", PeerId::random().to_string()),
-        ("B", PeerId::random().to_string()),
-        ("<1>", format!("ml-dsa-65:{}", "1".repeat(64))),
-        ("<2>", format!("ml-dsa-65:{}", "2".repeat(64))),
-    ]);
-    let rules = |text: &str| {
-        let words = text
-            .split(' ')
-            .map(|word| names.get(word).map_or(word, String::as_str));
-        let text = words.collect::<Vec<_>>().join(" ").replace(';', "\n");
-        text.parse::<KnownPeers>().unwrap()
-    };
+    let rules = |short: &str| spell(short).parse::<KnownPeers>().unwrap();
     let cases = [
-        ("A <1> ; B hybrid ; * deny", "", Some((3, 0))),
-        ("A hybrid ; B <1>", "A hybrid", Some((1, 0))),
-        (
-            "A <1> ; B deny ; * hybrid",
-            "A hybrid ; * any",
-            Some((1, 2)),
-        ),
-        ("A <1>", "A <1> ; A <2>", Some((0, 1))),
+        ("A 1 ; B hybrid ; * deny", "", Some((3, 0))),
+        ("A hybrid ; B 1", "A hybrid", Some((1, 0))),
+        ("A 1 ; B deny ; * hybrid", "A hybrid ; * any", Some((1, 2))),
+        ("A 1", "A 1 ; A 2", Some((0, 1))),
         ("* hybrid", "A any ; * hybrid", Some((0, 1))),
-        ("* deny", "A <1> ; * deny", Some((0, 1))),
-        ("A <1> ; A <2> ; B any", "A <2>", None),
-        ("A hybrid ; B <1> ; * deny", "A <1> ; * deny", None),
+        ("* deny", "A 1 ; * deny", Some((0, 1))),
+        ("A 1 ; A 2 ; B any", "A 2", None),
+        ("A hybrid ; B 1 ; * deny", "A 1 ; * deny", None),
         ("A any", "A hybrid ; B deny ; * hybrid", None),
     ];
     for (old, new, counts) in cases {
         let file = NamedTempFile::new().unwrap();
         let subscriber = tracing_subscriber::fmt()
             .with_ansi(false)
+            .with_max_level(tracing::Level::WARN)
             .with_writer(file.reopen().unwrap());
         let peers = rules(old);
         tracing::subscriber::with_default(subscriber.finish(), || peers.replace(rules(new)));

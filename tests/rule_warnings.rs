@@ -1,5 +1,8 @@
 //! What the log says of rules. A process of its own, because `tracing` caches what is enabled.
 
+#[path = "common/rule_text.rs"]
+mod rule_text;
+
 use std::{fs, sync::Mutex, thread::sleep, time::Duration};
 
 use futures::{executor::block_on, future::join};
@@ -11,6 +14,8 @@ use libp2p::{
 use libp2p_noise_hfs::{Config, Enforcement, KnownPeers, MlDsaKey, Protocol, Rule};
 use tempfile::NamedTempFile;
 use tokio_util::compat::TokioAsyncReadCompatExt;
+
+use self::rule_text::{peer, spell};
 
 struct Log {
     file: NamedTempFile,
@@ -31,19 +36,25 @@ impl Log {
         assert_eq!(self.lines(), [""; 0]);
     }
 
-    /// Waits for a line, which another thread may write.
     #[track_caller]
     fn assert_one_line(&mut self, parts: &[&str]) {
+        self.assert_lines(&[parts]);
+    }
+
+    /// Waits for the lines, which another thread may write.
+    #[track_caller]
+    fn assert_lines(&mut self, expected: &[&[&str]]) {
         let mut lines = self.lines();
         for _ in 0..6000 {
-            if !lines.is_empty() {
+            if lines.len() >= expected.len() {
                 break;
             }
             sleep(Duration::from_millis(10));
-            lines = self.lines();
+            lines.extend(self.lines());
         }
-        let is_right = lines.len() == 1 && parts.iter().all(|part| lines[0].contains(part));
-        assert!(is_right, "{parts:?} in {lines:#?}");
+        let fits = |(line, parts): (&String, &&[&str])| parts.iter().all(|it| line.contains(it));
+        let is_right = lines.len() == expected.len() && lines.iter().zip(expected).all(fits);
+        assert!(is_right, "{expected:?} in {lines:#?}");
     }
 }
 
@@ -84,7 +95,8 @@ fn the_log_of_rules() {
     strangers_do_not_hide_a_revoked_peer(log);
     what_would_be_refused_is_a_warning(log);
     each_load_shows_its_rules_and_a_failed_one_warns_once(log);
-    a_star_that_hides_a_stricter_one_is_a_warning(log);
+    each_newly_denied_peer_is_named_up_to_a_limit(log);
+    a_list_shows_its_serial_and_what_needs_a_look(log);
 }
 
 fn a_wrong_pin_for_this_node_is_one_warning(log: &mut Log) {
@@ -128,7 +140,8 @@ fn strangers_do_not_hide_a_revoked_peer(log: &mut Log) {
         visit(&node, &new_peer().0);
         visit(&node, &persistent);
     }
-    let lines = log.lines();
+    let mut lines = log.lines();
+    assert!(lines.remove(0).contains("deny this node"));
     assert_eq!(lines.len(), 3 + 3);
     assert!(lines[0].contains("`* deny` keeps it out"));
     assert!(lines[1].contains("remove its `deny`"));
@@ -159,21 +172,48 @@ fn each_load_shows_its_rules_and_a_failed_one_warns_once(log: &mut Log) {
 
     fs::write(&file, "").unwrap();
     log.assert_one_line(&["WARN", "old rules stay", "write `* any`"]);
+    fs::write(&file, spell("A dney ; B deny")).unwrap();
+    let file_name = file.path().to_str().unwrap();
+    log.assert_lines(&[
+        &["INFO", "peer denied", &peer('B').to_string()],
+        &["WARN", file_name, "line 1: \"dney\" is not a rule: `any`"],
+    ]);
+    fs::write(&file, spell("B deny")).unwrap();
+    log.assert_lines(&[
+        &["INFO", "hybrid=1 any=0 denied=1"],
+        &["WARN", "has lost the line", line.trim_end(), "a `*` line"],
+    ]);
     fs::write(&file, line + "* deny").unwrap();
     log.assert_one_line(&["INFO", "everyone_else=deny"]);
     assert_eq!(rules.len(), 2);
 }
 
-fn a_star_that_hides_a_stricter_one_is_a_warning(log: &mut Log) {
-    let open = NamedTempFile::new().unwrap();
-    let closed = NamedTempFile::new().unwrap();
-    fs::write(&open, "* any").unwrap();
-    fs::write(&closed, "* deny").unwrap();
-    KnownPeers::watch([&closed, &open]).unwrap();
-    log.assert_one_line(&["INFO", "everyone_else=deny"]);
+fn each_newly_denied_peer_is_named_up_to_a_limit(log: &mut Log) {
+    let rules: KnownPeers = spell("A hybrid ; B deny").parse().unwrap();
+    let denied = spell("A deny ; B deny");
+    rules.replace(denied.parse().unwrap());
+    log.assert_one_line(&[&peer('A').to_string(), "former_rule=hybrid closed=0"]);
 
-    KnownPeers::watch([&open, &closed]).unwrap();
-    let warning = log.lines().remove(0);
-    assert!(warning.contains("WARN") && warning.contains("name this file first"));
-    assert!(warning.contains(closed.path().to_str().unwrap()));
+    let many = (0..103).map(|_| format!("{} deny\n", PeerId::random()));
+    rules.replace((denied + &many.collect::<String>()).parse().unwrap());
+    let lines = log.lines();
+    assert_eq!(lines.len(), 101);
+    assert!(lines[0].contains("former_rule=none") && lines[100].ends_with("count=3"));
+}
+
+fn a_list_shows_its_serial_and_what_needs_a_look(log: &mut Log) {
+    let [list, other] = [(); 2].map(|()| NamedTempFile::new().unwrap());
+    fs::write(&list, spell("list ; A 1").replace("9999-", "2020-")).unwrap();
+    fs::write(&other, spell("A 2 ; # until May B any")).unwrap();
+    let loaded = &["INFO", "serial=7 expires=2020-12-31T23:59:59Z"];
+    let expired = &["WARN", "the list expired at 2020-12-31"];
+    KnownPeers::load(&list).unwrap();
+    log.assert_lines(&[loaded, expired]);
+    KnownPeers::watch([&list, &other]).unwrap();
+    log.assert_lines(&[
+        loaded,
+        &["WARN", "no key in common", &peer('A').to_string()],
+        expired,
+        &["WARN", "line 2: ", "is inside a comment"],
+    ]);
 }

@@ -19,6 +19,7 @@ mod memory;
 mod network;
 mod node;
 mod revocation;
+mod rule_files;
 mod stacks;
 mod swarms;
 mod table;
@@ -71,6 +72,9 @@ struct Args {
     /// Measure what a stack's guard costs on TCP and QUIC instead
     #[arg(long, conflicts_with_all = ["json", "svg", "from"])]
     guard: bool,
+    /// Measure watched files of rules instead
+    #[arg(long, conflicts_with_all = ["json", "svg", "from"])]
+    files: bool,
     /// Be the listener whose memory is measured
     #[arg(long, hide = true)]
     listen_for: Option<usize>,
@@ -156,7 +160,10 @@ fn run(args: Args) -> Result<()> {
     if args.guard || is_smoke_test {
         guard::measure_and_print(effort);
     }
-    if args.network || args.bursts || args.guard {
+    if args.files || is_smoke_test {
+        rule_files::measure_and_print(effort);
+    }
+    if args.network || args.bursts || args.guard || args.files {
         return Ok(());
     }
     let results = match &args.from {

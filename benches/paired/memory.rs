@@ -40,7 +40,7 @@ pub fn listen_for(case: usize) {
     });
 }
 
-fn resident_bytes(process: u32) -> Option<u64> {
+pub fn resident_bytes(process: u32) -> Option<u64> {
     let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
     let line = status
         .lines()

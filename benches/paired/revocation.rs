@@ -68,7 +68,7 @@ async fn revoke_some(effort: Effort) -> [Vec<Duration>; 2] {
     [inserts, reloads]
 }
 
-async fn connect(swarm: &mut Swarm<Behaviour>, count: usize) -> Vec<PeerId> {
+pub async fn connect(swarm: &mut Swarm<Behaviour>, count: usize) -> Vec<PeerId> {
     swarm.listen_on("/memory/0".parse().unwrap()).unwrap();
     let Some(SwarmEvent::NewListenAddr { address, .. }) = swarm.next().await else {
         panic!("cannot listen");
@@ -100,7 +100,7 @@ async fn connect(swarm: &mut Swarm<Behaviour>, count: usize) -> Vec<PeerId> {
     peers
 }
 
-async fn closed(swarm: &mut Swarm<Behaviour>, peer: PeerId) {
+pub async fn closed(swarm: &mut Swarm<Behaviour>, peer: PeerId) {
     loop {
         if let SwarmEvent::ConnectionClosed { peer_id, .. } = swarm.select_next_some().await {
             return assert_eq!(peer_id, peer);

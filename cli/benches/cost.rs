@@ -45,10 +45,10 @@ fn main() {
         arm(
             "sign",
             "signed",
-            "sign file --key 1.key --network n --renew",
+            "sign file --previous signed --key 1.key --network n --renew",
         ),
         arm("accept, over the last list", "signed", accept),
-        arm("accept, over an empty file", "empty", accept),
+        arm("accept, over one rule", "small", accept),
     ];
 
     // Each round runs every arm, so that a change in the machine's load hits them all.
@@ -99,14 +99,14 @@ fn write_files(folder: &Path, node: PeerId) {
         writeln!(text, "{peer} ml-dsa-65:{number:064x}  # {address}").unwrap();
     }
     fs::write(folder.join("signed"), text).unwrap();
-    fs::write(folder.join("empty"), "").unwrap();
+    fs::write(folder.join("small"), "* deny\n").unwrap();
     let script = format!(
         r#"set -e
         for key in 1 2; do "$0" keygen $key.key; done > signers
         for key in 1 2; do "$0" sign signed --key $key.key --network n; done
         cp signed next
         "$0" revoke next {node}
-        for key in 1 2; do "$0" sign next --key $key.key --network n; done"#
+        for key in 1 2; do "$0" sign next --previous signed --key $key.key --network n; done"#
     );
     run_bash(folder, &script);
 }

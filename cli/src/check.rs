@@ -1,13 +1,19 @@
-//! `check`: tells whether a node would load known-peers files, and what is in them.
+//! `check`: tells what a node would do with known-peers files, and what is in them.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
-use libp2p_noise_hfs::{KnownPeers, internal::known_peers};
+use libp2p_noise_hfs::{
+    RulesDigest,
+    internal::known_peers::{self, Reading, Rules},
+};
 
 use crate::{
-    exit::{Exit, Fatal, print, print_about},
+    exit::{Exit, Fatal, print, print_about, print_note},
     rules::{self, warnings},
-    signed, text,
+    signed,
 };
 
 pub fn run(paths: &[PathBuf]) -> Result<Exit, Fatal> {
@@ -16,21 +22,34 @@ pub fn run(paths: &[PathBuf]) -> Result<Exit, Fatal> {
         loaded.extend(check_file(path)?);
     }
     if loaded.len() < paths.len() {
+        print_note(
+            "a node does not start with a broken file. One that is running takes only the peers' \
+             `deny` lines from it",
+        );
         return Ok(Exit::Failed);
     }
     if loaded.len() > 1 {
-        let combined = known_peers::combine(&loaded);
+        let combined: Rules = loaded.iter().flat_map(|rules| rules.iter()).collect();
         print(format!("together: {}", rules::describe_count(&combined)))?;
-        print_counts_and_digest(&combined)?;
+        print_counts_and_digest(&combined, combined.digest())?;
+        for peer in combined.without_a_key() {
+            print_note(&format!(
+                "warning: the files pin no key in common for {peer}, so a node refuses it"
+            ));
+        }
     }
     Ok(Exit::Passed)
 }
 
-/// Returns the file's rules, unless it has a fault.
-fn check_file(path: &Path) -> Result<Option<KnownPeers>, Fatal> {
+/// Returns the file's rules, unless it is broken.
+fn check_file(path: &Path) -> Result<Option<Arc<Rules>>, Fatal> {
     let bytes = rules::read(path)?;
-    let rules = match known_peers::decode(&bytes) {
-        Ok(rules) => rules,
+    let checked = known_peers::decode(&bytes).and_then(|text| {
+        let reading = Reading::new(&text);
+        reading.check().map(|()| (text, reading))
+    });
+    let (text, reading) = match checked {
+        Ok(checked) => checked,
         Err(error) => {
             for fault in error.faults() {
                 print_about(path, fault)?;
@@ -38,16 +57,19 @@ fn check_file(path: &Path) -> Result<Option<KnownPeers>, Fatal> {
             return Ok(None);
         }
     };
-    let text = text::decode(&bytes);
-    warnings::print_all(path, &text);
+    warnings::print_all(path, &text, &reading);
 
+    let rules = reading.all_rules();
+    // The digest is slow to work out, and `check` has just compared it with the header's.
+    let header = rules.header.as_ref().filter(|_| reading.bans.is_empty());
+    let digest = header.map_or_else(|| rules.digest(), |header| header.digest);
     print_about(path, rules::describe_count(&rules))?;
-    print_counts_and_digest(&rules)?;
-    signed::describe(path, &text, &rules.digest())?;
+    print_counts_and_digest(&rules, digest)?;
+    signed::describe(path, &text, &reading.bans)?;
     Ok(Some(rules))
 }
 
-fn print_counts_and_digest(rules: &KnownPeers) -> Result<(), Fatal> {
-    print(format!("peers: {}", known_peers::counts(rules)))?;
-    print(format!("digest: {}", rules.digest()))
+fn print_counts_and_digest(rules: &Rules, digest: RulesDigest) -> Result<(), Fatal> {
+    print(rules::describe_peers(rules))?;
+    print(format!("digest: {digest}"))
 }

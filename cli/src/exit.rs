@@ -7,6 +7,8 @@ use std::{
     process::ExitCode,
 };
 
+use libp2p_noise_hfs::internal::describe_key_path;
+
 #[derive(Clone, Copy)]
 pub enum Exit {
     Passed = 0,
@@ -31,6 +33,11 @@ impl Fatal {
 
     pub fn bad_file(path: &Path, cause: impl Display) -> Self {
         Self::bad_input(format!("{}: {cause}", name_of(path)))
+    }
+
+    /// A key's file that cannot be opened. Its path may be the key itself.
+    pub fn bad_key_file(path: &Path, cause: impl Display) -> Self {
+        Self::bad_file(Path::new(&describe_key_path(path)), cause)
     }
 
     /// A file that was to be replaced, and could not be.

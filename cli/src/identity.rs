@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use data_encoding::{BASE64, HEXLOWER_PERMISSIVE};
+use data_encoding::BASE64;
 use libp2p::identity::Keypair;
 use zeroize::Zeroizing;
 
@@ -65,12 +65,16 @@ fn decode_file(file: &[u8]) -> Result<Keypair, String> {
     if text.contains("-----BEGIN ") {
         return Err("it is PEM, as an ML-DSA key is".into());
     }
-    if HEXLOWER_PERMISSIVE
-        .decode(&digits)
-        .map(Zeroizing::new)
-        .is_ok()
-    {
+    let hex = digits
+        .strip_prefix(b"0x")
+        .or(digits.strip_prefix(b"0X"))
+        .unwrap_or(&digits);
+    if hex.iter().all(u8::is_ascii_hexdigit) {
         return Err("it is in hex".into());
+    }
+    // A bare key may begin with any byte, but is seldom all text.
+    if digits.is_ascii() && matches!(digits[0], b'{' | b'[' | b'"') {
+        return Err("it is JSON: put the key alone into a file".into());
     }
     match BASE64.decode(&digits) {
         Ok(protobuf) => decode_protobuf(&Zeroizing::new(protobuf)),
@@ -79,10 +83,22 @@ fn decode_file(file: &[u8]) -> Result<Keypair, String> {
 }
 
 fn decode_protobuf(protobuf: &[u8]) -> Result<Keypair, String> {
-    match protobuf.strip_prefix(LEGACY_ED25519_PREFIX) {
-        Some(key) => decode_legacy_ed25519(key),
-        None if protobuf.len() == 32 => Err("it is a bare key of 32 bytes, with no type".into()),
-        None => Keypair::from_protobuf_encoding(protobuf).map_err(|cause| cause.to_string()),
+    if let Some(key) = protobuf.strip_prefix(LEGACY_ED25519_PREFIX) {
+        return decode_legacy_ed25519(key);
+    }
+    // libp2p takes anything without a key type for RSA, and would blame that.
+    let without_line_end = protobuf
+        .strip_suffix(b"\r\n")
+        .or(protobuf.strip_suffix(b"\n"));
+    let is_bare =
+        |length| protobuf.len() == length || without_line_end.is_some_and(|it| it.len() == length);
+    match protobuf {
+        [0x08, 0..=3, 0x12, ..] if protobuf.len() != 32 => {
+            Keypair::from_protobuf_encoding(protobuf).map_err(|cause| cause.to_string())
+        }
+        _ if is_bare(32) => Err("it is a bare key of 32 bytes, with no type".into()),
+        _ if is_bare(64) => Err("it is a bare key pair of 64 bytes, with no type".into()),
+        _ => Err("it does not begin with a key type".into()),
     }
 }
 

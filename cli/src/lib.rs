@@ -1,4 +1,4 @@
-//! The commands of `noise-hfs`. They are a library only so that the `probe` example can share
+//! The commands of `noise-hfs`. They are a library only so that the fuzzer can reach
 //! them: nothing here is a stable API.
 
 mod check;
@@ -18,6 +18,7 @@ use std::{path::PathBuf, process::ExitCode};
 
 use clap::{Parser, Subcommand};
 
+use self::exit::Fatal;
 #[cfg(fuzzing)]
 pub use self::{probe::input::read_targets, signed::rewrite_signed_list};
 
@@ -70,27 +71,22 @@ enum Command {
         /// A key from `keygen`, or - for standard input
         file: PathBuf,
     },
-    /// Prints every fault of a known-peers file, or its counts, digest and signers
+    /// Tells what a node would do with known-peers files: their faults, or their counts and digest
     #[command(after_help = "Example:\n  noise-hfs check known_peers")]
     Check {
         /// The known-peers file, or - for standard input. Several are also summed up together, as
-        /// a node that watches them in this order has them
+        /// a node that watches them has them
         #[arg(value_name = "FILE", required = true)]
         files: Vec<PathBuf>,
     },
 }
 
-/// Tells which handshakes each node completes. The same as `noise-hfs probe`.
-#[derive(Parser)]
-#[command(name = "probe")]
-struct ProbeAlone {
-    #[command(flatten)]
-    args: probe::Args,
-}
-
 /// Runs `noise-hfs` with this process's arguments.
 #[doc(hidden)]
 pub fn main() -> ExitCode {
+    if let Err(fatal) = refuse_keys_as_arguments() {
+        return exit::code(Err(fatal));
+    }
     exit::code(match Tool::parse().command {
         Command::Probe(args) => probe::run(&args),
         Command::Pin(args) => pin::run(&args),
@@ -104,8 +100,14 @@ pub fn main() -> ExitCode {
     })
 }
 
-/// Runs `noise-hfs probe` with this process's arguments.
-#[doc(hidden)]
-pub fn probe_main() -> ExitCode {
-    exit::code(probe::run(&ProbeAlone::parse().args))
+/// A key of several words would otherwise be printed, as an unknown flag or a bad address.
+fn refuse_keys_as_arguments() -> Result<(), Fatal> {
+    let is_key = |text: &str| text.contains("-----BEGIN") || text.contains("/key/swarm/psk/");
+    if std::env::args_os().any(|argument| is_key(&argument.to_string_lossy())) {
+        return Err(Fatal::bad_input(
+            "an argument is a key itself, where the path of its file belongs. To pass a key from a \
+             variable, give `-` as the path, and pipe it in",
+        ));
+    }
+    Ok(())
 }

@@ -1,14 +1,14 @@
 //! `revoke`: denies peers in a known-peers file.
 
 use std::{
-    collections::HashSet,
+    collections::{HashMap, HashSet},
     path::{Path, PathBuf},
 };
 
 use libp2p::PeerId;
 use libp2p_noise_hfs::{
     Rule,
-    internal::known_peers::{Entry, own_rule, parse_line},
+    internal::known_peers::{Entry, Reading, parse_line, words},
 };
 
 use crate::{
@@ -16,7 +16,7 @@ use crate::{
     rules::{
         self,
         edit::{Edit, Original},
-        line::{Line, lines_of_peers},
+        line::{Line, lines, lines_of_peers},
         store::Store,
         warnings,
     },
@@ -26,7 +26,8 @@ use crate::{
 #[derive(clap::Args)]
 #[group(skip)]
 #[command(after_help = "\
-Each line of the peer gets the rule `deny`, and keeps its comment. A peer with no line gets one.
+Each line of the peer gets the rule `deny`, and keeps its comment. A peer with no line gets one. \
+In a list that `accept` has installed, the `deny` goes below the list, and stays when a new one comes.
 
 Example:
   noise-hfs revoke known_peers 12D3KooWRs1jKGYoTMLAHF9vRWebvwBSpnwXTrci6hjY71wkBQDx")]
@@ -44,42 +45,74 @@ pub fn run(args: &Args) -> Result<Exit, Fatal> {
     let lock = store.lock()?;
     // A missing file is an error. Creating it would hide a mistyped name, and revoke nobody.
     let bytes = rules::read(path)?;
-    let rules = rules::parse(path, &bytes)?;
+    rules::decode(path, &bytes)?;
     let file = Original::new(&bytes).map_err(|cause| Fatal::not_replaced(path, cause))?;
-    warnings::print_all(path, file.text());
+    let reading = Reading::new(file.text());
+    let faults = rules::describe_faults(&reading);
+    if let Some(faults) = &faults
+        && !has_a_rule_line(file.text())
+    {
+        let cause = format!("it is not a known-peers file: {faults}");
+        return Err(Fatal::not_replaced(path, cause));
+    }
+    warnings::print_all(path, file.text(), &reading);
+    let rules = reading.all_rules();
 
     let mut peers = args.peers.clone();
     let mut distinct = HashSet::new();
     peers.retain(|peer| distinct.insert(*peer));
-    let lines = lines_of_peers(file.text(), &distinct);
-
+    // An installed list must stay as it was signed.
+    let is_installed = signed::is_installed(file.text());
+    let lines = match is_installed {
+        true => HashMap::new(),
+        false => lines_of_peers(file.text(), &distinct),
+    };
     let mut edits = Vec::new();
+    let mut new_lines = Vec::new();
     for peer in &peers {
         match lines.get(peer) {
             Some(lines) => edits.extend(lines.iter().filter_map(deny)),
-            None => edits.push(Edit::append(&file, format!("{peer} {}", Rule::Deny))),
+            None if reading.bans.peers.contains_key(peer) => {}
+            None => new_lines.push(format!("{peer} {}", Rule::Deny)),
         }
     }
+    edits.extend(Edit::add_rules(&file, new_lines));
     if !edits.is_empty() {
         let new = file.apply(edits);
         let new = new.map_err(|cause| Fatal::not_replaced(path, cause))?;
         store.replace(&new, lock)?;
     }
 
-    let old_rules = peers
-        .iter()
-        .map(|peer| (*peer, own_rule(&rules, Some(peer))));
+    let old_rules = peers.iter().map(|peer| (*peer, rules.peers.get(peer)));
     let revoked = print_changes(path, old_rules)?;
     let unchanged = peers.len() - revoked;
     print_about(path, format!("{revoked} revoked, {unchanged} unchanged"))?;
-    if revoked > 0 {
-        signed::remind_to_sign(path, file.text());
+    if let Some(faults) = faults {
+        let finding = format!(
+            "{faults}. A running node takes the `deny` all the same, but none starts until this \
+             is mended"
+        );
+        warn_of(path, &finding);
+    } else if rules.is_empty() {
+        warn_of(
+            path,
+            "it had no rule. If it has lost its rules, restore them before a node starts with it",
+        );
+    }
+    if revoked > 0 && !is_installed {
+        signed::remind_to_sign(path, &rules);
     }
     Ok(Exit::Passed)
 }
 
+/// Whether some line begins with a peer or `*`, whatever follows.
+fn has_a_rule_line(text: &str) -> bool {
+    let mut first_words = lines(text).filter_map(|line| words(line.text).next());
+    first_words.any(|who| who == "*" || parse_peer(who).is_ok())
+}
+
 /// The old rule does not stay beside `deny`. If it did, deleting the `deny` would bring a stolen
-/// key back, and release 0.1.2 would refuse the file.
+/// key back.
 fn deny(line: &Line<'_>) -> Option<Edit> {
     match line.peer_and_rule()? {
         (_, Rule::Deny) => None,
@@ -88,9 +121,9 @@ fn deny(line: &Line<'_>) -> Option<Edit> {
 }
 
 /// Returns how many of the peers were not denied before.
-fn print_changes(
+fn print_changes<'a>(
     path: &Path,
-    old_rules: impl Iterator<Item = (PeerId, Option<Rule>)>,
+    old_rules: impl Iterator<Item = (PeerId, Option<&'a Rule>)>,
 ) -> Result<usize, Fatal> {
     let mut revoked = 0;
     for (peer, old) in old_rules {

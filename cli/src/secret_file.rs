@@ -6,7 +6,7 @@ use std::{
     path::Path,
 };
 
-use crate::exit::Fatal;
+use crate::{exit::Fatal, rules::store::sync};
 
 /// Never overwrites a file. On Unix, only the owner can read the new one.
 pub fn create(path: &Path, secret: &[u8]) -> Result<(), Fatal> {
@@ -19,9 +19,9 @@ pub fn create(path: &Path, secret: &[u8]) -> Result<(), Fatal> {
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     let mut file = options.open(path).map_err(|cause| match cause.kind() {
         io::ErrorKind::AlreadyExists => Fatal::bad_file(path, "it exists, and is left as it is"),
-        _ => Fatal::bad_file(path, format!("cannot create it: {cause}")),
+        _ => Fatal::bad_key_file(path, format!("cannot create it: {cause}")),
     })?;
-    if let Err(cause) = file.write_all(secret).and_then(|()| file.sync_all()) {
+    if let Err(cause) = file.write_all(secret).and_then(|()| sync(&file)) {
         // A half-written file would make the next try fail with "it exists".
         let _ = fs::remove_file(path);
         return Err(Fatal::bad_file(path, format!("cannot write it: {cause}")));

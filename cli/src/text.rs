@@ -39,6 +39,14 @@ pub fn read_secret(path: &Path) -> Result<Zeroizing<String>, Fatal> {
 }
 
 pub fn read_secret_bytes(path: &Path) -> Result<Zeroizing<Vec<u8>>, Fatal> {
+    if path != Path::new("-")
+        && let Err(cause) = path.metadata()
+    {
+        return Err(Fatal::bad_key_file(
+            path,
+            format!("cannot read it: {cause}"),
+        ));
+    }
     // The buffer has its full size at once, because growing it would leave unwiped copies.
     let mut bytes = Zeroizing::new(Vec::with_capacity(KEY_FILE_LIMIT + 1));
     read_whole(&mut bytes, path, KEY_FILE_LIMIT)?;

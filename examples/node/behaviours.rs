@@ -13,6 +13,8 @@ use libp2p::{
 };
 use libp2p_noise_hfs::{Event, Security};
 
+use crate::output::print;
+
 const KADEMLIA: StreamProtocol = StreamProtocol::new("/noise-hfs-example/kad/1.0.0");
 const TOPIC: &str = "noise-hfs-example";
 
@@ -63,14 +65,14 @@ impl Node {
     pub fn publish(&mut self, line: String) {
         let topic = gossipsub::IdentTopic::new(TOPIC);
         if let Err(error) = self.gossipsub.publish(topic, line) {
-            eprintln!("not sent: {error}");
+            tracing::warn!("not sent: {error}");
         }
     }
 
     pub fn handle(&mut self, event: NodeEvent) {
         match event {
             NodeEvent::Security(Event::Established { peer, security, .. }) => {
-                println!("connected {peer}: {}", describe(security));
+                print(format!("connected {peer}: {}", describe(security)));
             }
             // A later dial then has all the peer's addresses, QUIC and TCP together.
             NodeEvent::Identify(identify::Event::Received { peer_id, info, .. })
@@ -82,7 +84,7 @@ impl Node {
             }
             NodeEvent::Gossipsub(gossipsub::Event::Message { message, .. }) => {
                 let text = String::from_utf8_lossy(&message.data);
-                println!("message: {}", text.escape_debug());
+                print(format!("message: {}", text.escape_debug()));
             }
             _ => {}
         }

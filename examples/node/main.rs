@@ -1,12 +1,13 @@
 //! A whole node to copy: TCP, QUIC, WebSocket, DNS and the relay client, with identify, Kademlia,
 //! gossipsub and DCUtR, a key, rules that follow their files, and a metrics endpoint.
 //!
-//! Each line of standard input is published to the other nodes.
+//! Each line of standard input is published to the other nodes. SIGHUP lists the open connections.
 
 mod behaviours;
 #[path = "../common/causes.rs"]
 mod causes;
 mod identity;
+mod output;
 mod scrapes;
 
 use std::{
@@ -31,19 +32,21 @@ use tokio::net::TcpListener;
 use self::{
     behaviours::{Node, NodeEvent, describe},
     causes::causes,
+    output::print,
 };
 
 /// A whole libp2p node that holds its peers to rules.
 #[derive(Parser)]
 struct Options {
-    /// The identity key, in libp2p's protobuf encoding. It is made if the file does not exist.
-    #[arg(long, value_name = "FILE")]
+    /// The identity key, in libp2p's protobuf encoding, binary or base64. It is made if the file
+    /// does not exist.
+    // A key that is given in place of its path would otherwise be printed, as an unknown flag.
+    #[arg(long, value_name = "FILE", allow_hyphen_values = true)]
     identity: Option<PathBuf>,
     /// An ML-DSA key from `noise-hfs keygen`, for other nodes to pin.
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", allow_hyphen_values = true)]
     key: Option<PathBuf>,
-    /// A file of rules. It is followed as it changes, and SIGHUP reloads it at once. Repeat this
-    /// flag for several files.
+    /// A file of rules. It is followed as it changes. Repeat this flag for several files.
     #[arg(long, value_name = "FILE")]
     known_peers: Vec<PathBuf>,
     /// `always` refuses and closes what the rules forbid. `report` only logs and counts it,
@@ -76,9 +79,10 @@ fn with_peer_id(text: &str) -> Result<(PeerId, Multiaddr), Box<dyn Error + Send 
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    // Refusals and closings are warnings in this log.
-    tracing_subscriber::fmt().with_writer(io::stderr).init();
-    let Err(error) = run(Options::parse()).await;
+    let options = Options::parse();
+    let output = output::start();
+    let Err(error) = run(options).await;
+    drop(output);
     eprintln!("error: {}", causes(&*error));
     ExitCode::FAILURE
 }
@@ -92,11 +96,14 @@ async fn run(options: Options) -> Result<std::convert::Infallible, Box<dyn Error
         KnownPeers::watch(&options.known_peers)?
     };
     let mut swarm = new_swarm(&options, &rules, Metrics::new(&mut registry))?;
-    println!("peer id {}", swarm.local_peer_id());
+    print(format!("peer id {}", swarm.local_peer_id()));
 
     let recorder = libp2p::metrics::Metrics::new(&mut registry);
     let endpoint = TcpListener::bind(options.metrics).await?;
-    println!("metrics at http://{}/metrics", endpoint.local_addr()?);
+    print(format!(
+        "metrics at http://{}/metrics",
+        endpoint.local_addr()?
+    ));
     tokio::spawn(scrapes::serve(endpoint, registry));
 
     for address in &options.listen {
@@ -120,7 +127,7 @@ async fn run(options: Options) -> Result<std::convert::Infallible, Box<dyn Error
             }
             Some(line) = lines.next() => swarm.behaviour_mut().publish(line),
             _ = redial.tick() => dial_the_missing(&mut swarm, &peers),
-            Some(()) = hang_ups.next() => reload(&options.known_peers, &rules, &swarm, &open),
+            Some(()) = hang_ups.next() => list_connections(&swarm, &open),
         }
     }
 }
@@ -137,24 +144,11 @@ fn dial_the_missing(swarm: &mut Swarm<Node>, peers: &HashMap<PeerId, Vec<Multiad
     }
 }
 
-/// Loads the files now, without waiting for them to stop changing.
-fn reload(
-    files: &[PathBuf],
-    rules: &KnownPeers,
-    swarm: &Swarm<Node>,
-    open: &HashMap<ConnectionId, PeerId>,
-) {
-    if files.is_empty() {
-        return eprintln!("there is no --known-peers to reload");
-    }
-    match KnownPeers::watch(files) {
-        Ok(new) => rules.replace(new),
-        Err(error) => return eprintln!("the old rules stay: {error}"),
-    }
-    println!("reloaded rules: {}", rules.len());
+fn list_connections(swarm: &Swarm<Node>, open: &HashMap<ConnectionId, PeerId>) {
+    print(format!("open connections: {}", open.len()));
     for (&id, peer) in open {
         let security = swarm.behaviour().security.security(id);
-        println!("open {peer}: {}", describe(security));
+        print(format!("open {peer}: {}", describe(security)));
     }
 }
 
@@ -164,9 +158,7 @@ fn new_swarm(
     metrics: Metrics,
 ) -> Result<Swarm<Node>, Box<dyn Error>> {
     let identity = match &options.identity {
-        Some(path) => {
-            identity::load_or_make(path).map_err(|e| format!("{}: {e}", path.display()))?
-        }
+        Some(path) => identity::load_or_make(path).map_err(|e| format!("--identity: {e}"))?,
         None => Keypair::generate_ed25519(),
     };
     let mut config = Config::new(&identity)?
@@ -203,7 +195,10 @@ fn handle(
             let address = address
                 .with_p2p(*swarm.local_peer_id())
                 .unwrap_or_else(|unchanged| unchanged);
-            println!("listening on {}", address.to_string().escape_debug());
+            print(format!(
+                "listening on {}",
+                address.to_string().escape_debug()
+            ));
         }
         SwarmEvent::ConnectionEstablished {
             connection_id,
@@ -218,10 +213,10 @@ fn handle(
             ..
         } => {
             open.remove(&connection_id);
-            println!("disconnected {peer_id}");
+            print(format!("disconnected {peer_id}"));
         }
         SwarmEvent::OutgoingConnectionError { error, .. } => {
-            eprintln!("a dial failed: {}", causes(&error).escape_debug());
+            tracing::warn!("a dial failed: {}", causes(&error).escape_debug());
         }
         SwarmEvent::Behaviour(event) => swarm.behaviour_mut().handle(event),
         _ => {}

@@ -148,13 +148,16 @@ impl Admission {
         let peer = violation.peer;
         let listed_peer = self.rules.has_own_rule(&peer).then_some(peer);
         let address = address.map(ToString::to_string);
-        self.observers
-            .violation(action, violation.error(), address, listed_peer)
+        let mut line = self
+            .observers
+            .violation(action, violation.error(), address, listed_peer);
+        line.closed_peer = matches!(action, Action::Closed).then_some(peer);
+        line
     }
 }
 
 impl Subscriber for Admission {
-    fn enforce(&self, change: &Change) -> Vec<LogLine> {
+    fn enforce(&self, change: Change) -> Vec<LogLine> {
         let tickets = self.registry.touched_by(change);
         tickets.iter().filter_map(Ticket::review).collect()
     }

@@ -34,13 +34,12 @@ impl Registry {
     }
 
     /// Collects the tickets, so that none is dropped under the lock: its `Drop` takes that lock.
-    pub(super) fn touched_by(&self, change: &Change) -> Vec<Arc<Ticket>> {
+    pub(super) fn touched_by(&self, change: Change) -> Vec<Arc<Ticket>> {
         let tickets = lock(&self.tickets);
-        if change.is_default_changed {
-            return tickets.values().filter_map(Weak::upgrade).collect();
-        }
-        let of_peer = |&peer: &PeerId| tickets.range((peer, 0)..=(peer, u64::MAX));
-        let touched = change.peers.iter().flat_map(of_peer);
+        let touched = match change {
+            Change::Peer(peer) => tickets.range((peer, 0)..=(peer, u64::MAX)),
+            Change::Everyone => tickets.range(..),
+        };
         touched.filter_map(|(_, ticket)| ticket.upgrade()).collect()
     }
 }

@@ -10,7 +10,7 @@ use std::{
 
 use zeroize::Zeroizing;
 
-use super::pem;
+use super::{describe_key_path, pem};
 use crate::{
     crypto::{
         Entropy, Secret, SelectedBackend, SystemEntropy,
@@ -82,10 +82,10 @@ impl MlDsaKey {
     /// # Errors
     ///
     /// [`Error::Io`] if the file cannot be read, and [`Error::InvalidKeyFile`] if it holds no such
-    /// key. Both name the file.
+    /// key. Both name the file, unless its name may be a key itself.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        let in_file = |cause: &dyn fmt::Display| format!("{}: {cause}", path.display());
+        let in_file = |cause: &dyn fmt::Display| format!("{}: {cause}", describe_key_path(path));
         let invalid = |cause: &str| Error::InvalidKeyFile {
             reason: in_file(&cause),
         };

@@ -6,6 +6,8 @@ mod list_signature;
 #[cfg(feature = "ml-dsa")]
 mod ml_dsa;
 #[cfg(feature = "ml-dsa")]
+mod path;
+#[cfg(feature = "ml-dsa")]
 mod pem;
 
 pub use self::fingerprint::Fingerprint;
@@ -15,4 +17,5 @@ pub(crate) use self::ml_dsa::fingerprint_of;
 pub use self::{
     list_signature::ListSignature,
     ml_dsa::{MlDsaKey, has_wrong_expanded_key},
+    path::describe_key_path,
 };

@@ -2,18 +2,18 @@
 
 use std::{
     fmt,
-    sync::{Arc, Mutex, atomic::Ordering},
+    sync::{Arc, Mutex},
 };
 
 use prometheus_client::{
     collector::Collector,
-    encoding::DescriptorEncoder,
-    metrics::MetricType::{Counter, Gauge, Info},
+    encoding::{DescriptorEncoder, NoLabelSet},
+    metrics::MetricType::{Counter, Gauge},
 };
 
 use crate::{
     lock::lock,
-    peers::{KnownPeers, WeakKnownPeers, known_peers::counts},
+    peers::{KnownPeers, WeakKnownPeers},
 };
 
 #[derive(Clone, Debug, Default)]
@@ -23,25 +23,27 @@ impl RuleMetrics {
     pub(super) fn show(&self, rules: &KnownPeers) {
         *lock(&self.0) = rules.downgrade();
     }
-
-    fn rules(&self) -> KnownPeers {
-        let rules = lock(&self.0);
-        rules.upgrade().unwrap_or_default()
-    }
 }
 
 impl Collector for RuleMetrics {
     fn encode(&self, mut encoder: DescriptorEncoder<'_>) -> fmt::Result {
-        let rules = self.rules();
+        let peers = lock(&self.0).upgrade().unwrap_or_default();
+        let snapshot = peers.snapshot();
 
-        let help = "The digest of the rules in force";
+        // A gauge, since Prometheus drops a `text/plain` page that has the type `info`.
         encoder
-            .encode_descriptor("rules", help, None, Info)?
-            .encode_info(&[("digest", rules.digest().to_string())])?;
+            .encode_descriptor(
+                "rules_info",
+                "The digest of the rules in force",
+                None,
+                Gauge,
+            )?
+            .encode_family(&[("digest", snapshot.digest().to_string())])?
+            .encode_gauge(&1_i64)?;
 
         let help = "Peers that have a rule of their own";
         let mut known_peers = encoder.encode_descriptor("known_peers", help, None, Gauge)?;
-        let counts = counts(&rules);
+        let counts = snapshot.rules().counts();
         for (rule, count) in [
             ("pinned", counts.pinned),
             ("hybrid", counts.hybrid),
@@ -53,18 +55,39 @@ impl Collector for RuleMetrics {
                 .encode_gauge(&(count as i64))?;
         }
 
-        let failures = rules.reload_failures();
-        let help = "Watched files that do not load, whose old rules stay in force";
-        encoder
-            .encode_descriptor("stale_files", help, None, Gauge)?
-            .encode_gauge(&(failures.stale_files.load(Ordering::Relaxed) as i64))?;
-
-        let help = "Times that a watched file did not load";
+        #[cfg(not(target_arch = "wasm32"))]
+        let (stale_files, failures) = peers.staleness(std::time::Instant::now());
+        #[cfg(target_arch = "wasm32")]
+        let (stale_files, failures) = (0, 0);
+        let help = "Times that a watched file became stale";
         encoder
             .encode_descriptor("reload_failures", help, None, Counter)?
-            .encode_counter::<prometheus_client::encoding::NoLabelSet, _, u64>(
-                &failures.total.load(Ordering::Relaxed),
-                None,
-            )
+            .encode_counter::<NoLabelSet, _, u64>(&failures, None)?;
+
+        let mut gauge = |name, help, value: u64| {
+            let value = i64::try_from(value).unwrap_or(i64::MAX);
+            encoder
+                .encode_descriptor(name, help, None, Gauge)?
+                .encode_gauge(&value)
+        };
+        gauge(
+            "stale_files",
+            "Watched files whose rules are in doubt",
+            stale_files as u64,
+        )?;
+        if let Some(header) = snapshot.header() {
+            gauge(
+                "list_serial",
+                "The serial of the signed list in force",
+                header.serial,
+            )?;
+            let expiry = header.expires.unix_seconds;
+            gauge(
+                "list_expiry_timestamp_seconds",
+                "When that list expires",
+                expiry,
+            )?;
+        }
+        Ok(())
     }
 }

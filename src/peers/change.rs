@@ -4,55 +4,39 @@ use std::sync::{Arc, Mutex, Weak};
 
 use libp2p_identity::PeerId;
 
-use super::rules::Rules;
 use crate::lock::lock;
 
-pub(crate) struct Change {
-    /// The peers whose own rule has changed.
-    pub(crate) peers: Vec<PeerId>,
-    pub(crate) is_default_changed: bool,
-}
-
-impl Change {
-    pub(super) fn of_peer(peer: PeerId) -> Self {
-        Self {
-            peers: vec![peer],
-            is_default_changed: false,
-        }
-    }
-
-    pub(super) fn of_default() -> Self {
-        Self {
-            peers: Vec::new(),
-            is_default_changed: true,
-        }
-    }
-
-    pub(super) fn between(old: &Rules, new: &Rules) -> Self {
-        Self {
-            peers: old.changed_peers(new),
-            is_default_changed: old.default != new.default,
-        }
-    }
+/// Whose rule may have changed.
+#[derive(Clone, Copy)]
+pub(crate) enum Change {
+    Peer(PeerId),
+    Everyone,
 }
 
 /// A line that is not yet logged. The log may stall, so it waits until nothing else has to.
 #[must_use]
-pub(crate) struct LogLine(Box<dyn FnOnce() + Send>);
+pub(crate) struct LogLine {
+    write: Box<dyn FnOnce() + Send>,
+    /// The peer, if the line says that one of its connections was closed.
+    pub(crate) closed_peer: Option<PeerId>,
+}
 
 impl LogLine {
     pub(crate) fn new(write: impl FnOnce() + Send + 'static) -> Self {
-        Self(Box::new(write))
+        Self {
+            write: Box::new(write),
+            closed_peer: None,
+        }
     }
 
     pub(crate) fn write(self) {
-        self.0();
+        (self.write)();
     }
 }
 
 pub(crate) trait Subscriber: Send + Sync {
     /// Runs on the thread that made the change, once the new rules are in force. It must not block.
-    fn enforce(&self, change: &Change) -> Vec<LogLine>;
+    fn enforce(&self, change: Change) -> Vec<LogLine>;
 }
 
 #[derive(Default)]
@@ -65,7 +49,7 @@ impl Subscribers {
         subscribers.push(subscriber);
     }
 
-    pub(super) fn enforce(&self, change: &Change) -> Vec<LogLine> {
+    pub(super) fn enforce(&self, change: Change) -> Vec<LogLine> {
         let subscribers: Vec<Arc<_>> = lock(&self.0).iter().filter_map(Weak::upgrade).collect();
         let lines = subscribers
             .iter()

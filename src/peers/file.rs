@@ -1,22 +1,30 @@
 //! Reads the known-peers file, version 1. `docs/known-peers.md` has the format.
 
-use std::{collections::HashSet, fs::File, io::Read, path::Path};
+use std::{borrow::Cow, collections::HashSet, fs::File, io::Read, path::Path, sync::Arc};
 
 use libp2p_identity::PeerId;
 
 use super::{
     KnownPeersError, Rule,
-    line::{self, Entry},
-    rules::Rules,
+    header::{END_MARKER, Header, has_marker},
+    line::{self, Entry, Fault, RuleInComment},
+    rules::{Rules, name_of},
 };
 
 /// The most bytes that a file may have.
 pub const MAX_FILE_LEN: u64 = 32 << 20;
 const TOO_LARGE: &str = "it has over 32 MiB";
-const MAX_FAULTS: usize = 100_000;
+/// How many faults are kept, and how many warnings. The lines after those are read all the same.
+const MAX_FINDINGS: usize = 1000;
+
+const MISMATCH: &str = "its rules do not match the header of its signed list, so it was edited or \
+                        cut short. On a node, `noise-hfs accept` mends it. A new list needs \
+                        `noise-hfs sign`";
+const NO_RULE: &str = "it has no rule, as after a write that failed. Restore it or, to let \
+                       everyone in, write `* any`";
 
 /// Whatever an editor may show as a line end, so that no rule hides in the comment above it.
-const LINE_ENDS: [char; 7] = ['\n', '\r', '\x0b', '\x0c', '\u{85}', '\u{2028}', '\u{2029}'];
+pub const LINE_ENDS: [char; 7] = ['\n', '\r', '\x0b', '\x0c', '\u{85}', '\u{2028}', '\u{2029}'];
 
 pub(super) fn read(path: &Path) -> Result<Vec<u8>, KnownPeersError> {
     let file = File::open(path)?;
@@ -29,12 +37,11 @@ pub(super) fn read(path: &Path) -> Result<Vec<u8>, KnownPeersError> {
     Ok(bytes)
 }
 
-pub(super) fn decode(bytes: &[u8]) -> Result<Rules, KnownPeersError> {
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, KnownPeersError> {
     if bytes.len() as u64 > MAX_FILE_LEN {
         return Err(KnownPeersError::new(TOO_LARGE));
     }
-    let (text, _, _) = encoding_rs::UTF_8.decode(bytes);
-    parse(&text)
+    Ok(encoding_rs::UTF_8.decode(bytes).0)
 }
 
 /// The lines of a file, each with its line end.
@@ -50,44 +57,136 @@ pub fn lines(mut text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-enum Fault {
-    Invalid(line::Fault),
-    /// The peer has `any`, and also a rule that demands more.
-    AnyBesideAnother(PeerId),
+/// All that can be read of a file, whatever faults it has.
+#[derive(Debug, Default)]
+pub struct Reading {
+    /// The rules of the well-formed lines, without `bans`.
+    pub rules: Arc<Rules>,
+    /// The operator's own `deny` lines, below the end of an installed list.
+    pub bans: Arc<Rules>,
+    /// Whether it has the line that ends an installed list.
+    pub has_end: bool,
+    pub faults: Vec<String>,
+    pub warnings: Vec<String>,
+    /// The first line whose comment has swallowed a `deny`, which counts all the same.
+    pub joined_deny: Option<usize>,
 }
 
-pub(super) fn parse(text: &str) -> Result<Rules, KnownPeersError> {
-    let mut rules = Rules::default();
-    let mut faults = Vec::new();
-    for (number, line) in (1..).zip(lines(text)) {
-        if let Err(fault) = add_line(&mut rules, line) {
-            faults.push((number, fault));
+impl Reading {
+    /// As a node reads it.
+    pub fn new(text: &str) -> Self {
+        Self::read(text, true)
+    }
+
+    /// As a new list is read, in which the line that ends an installed one is a plain comment.
+    pub fn of_new_list(text: &str) -> Self {
+        Self::read(text, false)
+    }
+
+    fn read(text: &str, may_be_installed: bool) -> Self {
+        let mut reading = Self::default();
+        let mut rules = Rules::default();
+        let mut bans = Rules::default();
+        match Header::find(text) {
+            Ok(header) => rules.header = header,
+            Err(fault) => reading
+                .faults
+                .push(fault + ". `noise-hfs accept` says how to mend it"),
         }
-        if faults.len() == MAX_FAULTS {
-            let fault = Fault::Invalid("too many faults to read on".into());
-            faults.push((number, fault));
-            break;
+        let may_have_end = may_be_installed && rules.header.is_some();
+        let mut is_below_end = false;
+        // A later `deny` settles these.
+        let mut conflicts = Vec::new();
+        for (number, line) in (1..).zip(lines(text)) {
+            let target = if is_below_end { &mut bans } else { &mut rules };
+            let added = match line::parse(line) {
+                Err(fault) => Err(fault),
+                Ok(Entry::Nothing) => Ok(()),
+                Ok(Entry::Peer(peer, rule)) if !is_below_end || rule == Rule::Deny => {
+                    if !add_peer_rule(target, peer, rule) {
+                        conflicts.push((number, peer));
+                    }
+                    Ok(())
+                }
+                Ok(Entry::EveryoneElse(rule)) if !is_below_end => add_default(target, rule),
+                Ok(_) => Err(
+                    "only a peer's `deny` may follow the list: put this in a second file".into(),
+                ),
+            };
+            if let Err(fault) = added {
+                reading.add_fault(number, fault);
+            }
+            line::rules_in_comment(line).for_each(|found| reading.note(number, found, target));
+            is_below_end |= may_have_end && has_marker(line, END_MARKER);
+        }
+        for (number, peer) in conflicts {
+            if *rules.of(Some(&peer)) != Rule::Deny {
+                reading.add_fault(
+                    number,
+                    format!("{peer} has `any` beside another rule: delete one").into(),
+                );
+            }
+        }
+        remove_repeated_fingerprints(&mut rules);
+        reading.rules = Arc::new(rules);
+        reading.bans = Arc::new(bans);
+        reading.has_end = is_below_end;
+        reading
+    }
+
+    fn add_fault(&mut self, number: usize, cause: Fault) {
+        if self.faults.len() < MAX_FINDINGS {
+            self.faults.push(format!("line {number}: {cause}"));
         }
     }
 
-    let mut messages = Vec::new();
-    for (number, fault) in faults {
-        match fault {
-            Fault::Invalid(cause) => messages.push(format!("line {number}: {cause}")),
-            // A later `deny` has settled it.
-            Fault::AnyBesideAnother(peer) if *rules.of(Some(&peer)) == Rule::Deny => {}
-            Fault::AnyBesideAnother(peer) => {
-                messages.push(format!(
-                    "line {number}: {peer} has `any` beside another rule"
-                ));
+    fn note(&mut self, number: usize, found: RuleInComment, rules: &mut Rules) {
+        let effect = match found.who {
+            Some(peer) if found.is_joined && found.rule == Rule::Deny => {
+                add_peer_rule(rules, peer, Rule::Deny);
+                self.joined_deny.get_or_insert(number);
+                "has run into a comment, and is in force all the same:"
             }
+            _ => "is inside a comment, and is not in force: if it is meant to be,",
+        };
+        if self.warnings.len() < MAX_FINDINGS {
+            let rule = format!("{} {}", name_of(found.who.as_ref()), found.rule);
+            self.warnings.push(format!(
+                "line {number}: `{rule}` {effect} start a new line before it"
+            ));
         }
     }
-    if !messages.is_empty() {
-        return Err(KnownPeersError::with_faults(messages));
+
+    /// Fails if a line has a fault, or a list does not match its header.
+    pub fn check_lines(&self) -> Result<(), KnownPeersError> {
+        if !self.faults.is_empty() {
+            return Err(KnownPeersError::with_faults(self.faults.clone()));
+        }
+        match &self.rules.header {
+            Some(header) if header.digest != self.rules.digest() => {
+                Err(KnownPeersError::new(MISMATCH))
+            }
+            _ => Ok(()),
+        }
     }
-    remove_repeated_fingerprints(&mut rules);
-    Ok(rules)
+
+    /// Fails if the file is broken.
+    pub fn check(&self) -> Result<(), KnownPeersError> {
+        self.check_lines()?;
+        if self.rules.is_empty() {
+            return Err(KnownPeersError::new(NO_RULE));
+        }
+        Ok(())
+    }
+
+    /// `rules` and `bans` as one set.
+    pub fn all_rules(&self) -> Arc<Rules> {
+        let mut all = self.rules.clone();
+        for peer in self.bans.denied() {
+            Arc::make_mut(&mut all).peers.insert(peer, Rule::Deny);
+        }
+        all
+    }
 }
 
 pub(super) fn check_default(rule: &Rule) -> Result<(), &'static str> {
@@ -97,33 +196,31 @@ pub(super) fn check_default(rule: &Rule) -> Result<(), &'static str> {
     }
 }
 
-fn add_line(rules: &mut Rules, line: &str) -> Result<(), Fault> {
-    match line::parse(line).map_err(Fault::Invalid)? {
-        Entry::Nothing => Ok(()),
-        Entry::Peer(peer, rule) => add_peer_rule(rules, peer, rule),
-        Entry::EveryoneElse(rule) => add_default(rules, rule).map_err(Fault::Invalid),
-    }
-}
-
-/// Lines for one peer add up, and `deny` wins over all others.
-fn add_peer_rule(rules: &mut Rules, peer: PeerId, new: Rule) -> Result<(), Fault> {
+/// Lines for one peer add up, and `deny` wins over all others. Returns `false` for `any` beside a
+/// rule that demands more.
+fn add_peer_rule(rules: &mut Rules, peer: PeerId, new: Rule) -> bool {
     let Some(rule) = rules.peers.get_mut(&peer) else {
         rules.peers.insert(peer, new);
-        return Ok(());
+        return true;
     };
     match (rule, new) {
-        (Rule::Deny, _) | (Rule::Any, Rule::Any) => {}
-        (rule, Rule::Deny) => *rule = Rule::Deny,
-        (Rule::Any, _) | (_, Rule::Any) => return Err(Fault::AnyBesideAnother(peer)),
-        (_, Rule::Hybrid) => {}
-        (rule @ Rule::Hybrid, pinned) => *rule = pinned,
         (Rule::MlDsa(pinned), Rule::MlDsa(new)) => pinned.extend(new),
+        (rule, new) if *rule == new => {}
+        (Rule::Any, Rule::Hybrid | Rule::MlDsa(_)) | (Rule::Hybrid | Rule::MlDsa(_), Rule::Any) => {
+            return false;
+        }
+        (rule, new) => {
+            if new == Rule::Deny || *rule == Rule::Hybrid {
+                *rule = new;
+            }
+            rules.overridden.insert(peer);
+        }
     }
-    Ok(())
+    true
 }
 
 /// Two different lines for `*` are a fault: a guess could lock everyone out, or let everyone in.
-fn add_default(rules: &mut Rules, new: Rule) -> Result<(), line::Fault> {
+fn add_default(rules: &mut Rules, new: Rule) -> Result<(), Fault> {
     check_default(&new)?;
     let old = rules.default.get_or_insert_with(|| new.clone());
     if *old == new {
@@ -131,7 +228,7 @@ fn add_default(rules: &mut Rules, new: Rule) -> Result<(), line::Fault> {
     }
     let has_deny = *old == Rule::Deny || new == Rule::Deny;
     let word = if has_deny { "deny" } else { "any" };
-    Err(format!("`*` has `{word}` beside another rule").into())
+    Err(format!("`*` has `{word}` beside another rule: delete one").into())
 }
 
 fn remove_repeated_fingerprints(rules: &mut Rules) {

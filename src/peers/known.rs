@@ -12,10 +12,12 @@ use libp2p_identity::PeerId;
 use super::{
     KnownPeersError, Rule, RulesDigest,
     change::{Change, LogLine, Subscribers},
-    file,
+    file::{self, Reading},
+    header::{Header, Time},
     local::LocalNodes,
-    rules::{Rules, warn_if_looser},
-    summary::{ReloadFailures, RuleCounts},
+    log,
+    rules::Rules,
+    sources::Sources,
 };
 use crate::{
     error::Error,
@@ -28,6 +30,10 @@ use crate::{
 ///
 /// This is a shared handle: a change reaches every clone, binds the next handshake, and closes the
 /// open connections that it forbids. To make several changes at once, use [`replace`](Self::replace).
+///
+/// With `watch`, each file is a source of rules, and what the program sets is one more. A peer must
+/// meet its own rule in every source that has one, and a peer with none the strictest rule for
+/// everyone else. So the program lifts no file's rule, and no file lifts the program's.
 ///
 /// As text, each line has who, then the rule, and `#` starts a comment. Who is a peer id, a
 /// multiaddr that ends in one, or `*` for everyone else. The rule is `any`, `hybrid`, a
@@ -54,16 +60,42 @@ pub(super) struct Shared {
     current: Mutex<Arc<Snapshot>>,
     subscribers: Subscribers,
     pub(super) local_nodes: LocalNodes,
-    pub(super) reload_failures: ReloadFailures,
-    /// Nothing is sent. The thread of `watch` ends when this is dropped.
     #[cfg(not(target_arch = "wasm32"))]
-    pub(super) stop_watching: OnceLock<std::sync::mpsc::Sender<()>>,
+    pub(super) health: Mutex<super::watch::Health>,
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Snapshot {
-    pub(super) rules: Rules,
+pub(crate) struct Snapshot {
+    pub(crate) sources: Sources,
+    /// A handshake needs neither, so they are worked out when somebody asks.
+    combined: OnceLock<Arc<Rules>>,
     digest: OnceLock<RulesDigest>,
+}
+
+impl Snapshot {
+    pub(crate) fn rules(&self) -> &Arc<Rules> {
+        self.combined.get_or_init(|| self.sources.combine())
+    }
+
+    pub(crate) fn digest(&self) -> RulesDigest {
+        *self.digest.get_or_init(|| self.rules().digest())
+    }
+
+    /// Of the signed list in force. Of several, the one that expires first.
+    pub(crate) fn header(&self) -> Option<&Header> {
+        let headers = self.sources.layers().filter_map(|it| it.header.as_ref());
+        headers.min_by_key(|header| header.expires)
+    }
+
+    /// Forgets what was worked out from the old sources.
+    fn edit<R>(self: &mut Arc<Self>, change: impl FnOnce(&mut Sources) -> R) -> R {
+        let snapshot = Arc::make_mut(self);
+        snapshot.combined.take();
+        snapshot.digest.take();
+        let result = change(&mut snapshot.sources);
+        snapshot.sources.keep_what_would_loosen();
+        result
+    }
 }
 
 impl KnownPeers {
@@ -76,70 +108,69 @@ impl KnownPeers {
     ///
     /// # Errors
     ///
-    /// If the file, or any line of it, cannot be read.
+    /// If the file or any line of it cannot be read, if it has no rule at all, or if it is a signed
+    /// list that does not match its header.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, KnownPeersError> {
         let path = path.as_ref();
-        let rules = file::read(path).and_then(|bytes| file::decode(&bytes));
-        let peers = Self::holding(rules.map_err(|error| error.in_file(path))?);
-        peers.log_load(&[path]);
+        let read = || {
+            let reading = Reading::new(&file::decode(&file::read(path)?)?);
+            reading.check().map(|()| reading)
+        };
+        let mut reading = read().map_err(|error| error.in_file(path))?;
+        let peers = Self::holding(reading.all_rules());
+        log::loaded(&[path.into()], &peers.snapshot());
+        let header = reading.rules.header.as_ref();
+        reading
+            .warnings
+            .extend(header.and_then(|it| it.expiry_warning(Time::now())));
+        log::findings(path, &reading.warnings);
         Ok(peers)
     }
 
     /// The peer's own rule, or else the one for everyone else.
     pub fn rule(&self, peer: &PeerId) -> Rule {
-        self.current().rules.of(Some(peer)).clone()
+        self.current().sources.rule(Some(peer))
     }
 
     /// A snapshot of the peers that have a rule of their own, in no particular order.
     pub fn iter(&self) -> impl Iterator<Item = (PeerId, Rule)> + use<> {
-        self.snapshot().rules.peers.clone().into_iter()
+        self.snapshot().rules().peers.clone().into_iter()
     }
 
     /// The SHA-256 of the rules in canonical form. Equal rules have an equal digest, however their
     /// file is written.
     pub fn digest(&self) -> RulesDigest {
-        let snapshot = self.snapshot();
-        *snapshot
-            .digest
-            .get_or_init(|| RulesDigest::of(&snapshot.rules))
+        self.snapshot().digest()
     }
 
-    /// Sets the peer's rule, and returns the one that it had of its own.
+    /// Sets the program's rule for the peer, and returns its earlier one.
     pub fn insert(&self, peer: PeerId, rule: Rule) -> Option<Rule> {
-        let old = self.edit(|rules| rules.peers.insert(peer, rule));
-        self.announce(&Change::of_peer(peer));
-        old
+        self.edit(Change::Peer(peer), |rules| rules.peers.insert(peer, rule))
     }
 
-    /// Takes the peer's own rule away, and returns it.
+    /// Takes the program's rule for the peer away, and returns it.
     pub fn remove(&self, peer: &PeerId) -> Option<Rule> {
-        let old = self.edit(|rules| rules.peers.remove(peer));
-        self.announce(&Change::of_peer(*peer));
-        old
+        self.edit(Change::Peer(*peer), |rules| rules.peers.remove(peer))
     }
 
-    /// Sets the rule for everyone who has none of their own.
+    /// Sets the program's rule for everyone who has none of their own.
     ///
     /// # Errors
     ///
     /// If the rule has fingerprints, since a key belongs to one peer. Nothing changes then.
     pub fn set_default(&self, rule: Rule) -> Result<(), KnownPeersError> {
         file::check_default(&rule).map_err(KnownPeersError::new)?;
-        self.edit(|rules| rules.default = Some(rule));
-        self.announce(&Change::of_default());
+        self.edit(Change::Everyone, |rules| rules.default = Some(rule));
         Ok(())
     }
 
-    /// Puts a copy of the rules of `new` in force, all at once. To follow a file, use `watch`.
+    /// Makes a copy of the rules of `new` the program's, all at once. To follow a file, use `watch`.
     ///
-    /// If the new rules let in what the old ones refused, this logs one warning, with how many
-    /// rules were lifted and how many loosened.
+    /// It logs each newly denied peer, and warns if the new rules let in what the old ones refused.
     pub fn replace(&self, new: KnownPeers) {
-        let new = new.snapshot();
-        let old = std::mem::replace(&mut *self.current(), new.clone());
-        let change = Change::between(&old.rules, &new.rules);
-        self.announce(&change);
-        warn_if_looser(&old.rules, &new.rules, &change.peers);
+        let new = new.snapshot().rules().clone();
+        let lines = self.reload(|sources| sources.program = new);
+        lines.into_iter().for_each(LogLine::write);
     }
 
     /// Whether a connection like this meets the peer's rule now.
@@ -155,7 +186,7 @@ impl KnownPeers {
 
     /// The number of rules: one for each peer that has its own, and one for `*` if that is set.
     pub fn len(&self) -> usize {
-        self.current().rules.len()
+        self.snapshot().rules().len()
     }
 
     /// Whether there is no rule at all.
@@ -164,49 +195,32 @@ impl KnownPeers {
     }
 
     pub(crate) fn has_own_rule(&self, peer: &PeerId) -> bool {
-        self.current().rules.peers.contains_key(peer)
+        self.current().sources.own(Some(peer)).is_some()
     }
 
     /// Whether some peer is let in over the hybrid protocol only.
     pub(crate) fn demands_hybrid(&self) -> bool {
-        let Rules { peers, default } = &self.snapshot().rules;
-        peers.values().chain(default).any(Rule::demands_hybrid)
+        self.snapshot()
+            .rules()
+            .iter()
+            .any(|(_, rule)| rule.demands_hybrid())
     }
 
     pub(crate) fn subscribers(&self) -> &Subscribers {
         &self.0.subscribers
     }
 
-    #[cfg(feature = "metrics")]
-    pub(crate) fn reload_failures(&self) -> &ReloadFailures {
-        &self.0.reload_failures
-    }
-
     pub(crate) fn downgrade(&self) -> WeakKnownPeers {
         WeakKnownPeers(Arc::downgrade(&self.0))
     }
 
-    pub(super) fn holding(rules: Rules) -> Self {
+    pub(crate) fn holding(rules: Arc<Rules>) -> Self {
         let peers = Self::new();
-        peers.edit(|empty| *empty = rules);
+        peers.current().edit(|sources| sources.program = rules);
         peers
     }
 
-    pub(super) fn log_load(&self, files: &[&Path]) {
-        let counts = counts(self);
-        tracing::info!(
-            ?files,
-            digest = %self.digest(),
-            pinned = counts.pinned,
-            hybrid = counts.hybrid,
-            any = counts.any,
-            denied = counts.denied,
-            everyone_else = %self.snapshot().rules.of(None),
-            "known peers loaded"
-        );
-    }
-
-    pub(super) fn snapshot(&self) -> Arc<Snapshot> {
+    pub(crate) fn snapshot(&self) -> Arc<Snapshot> {
         self.current().clone()
     }
 
@@ -214,21 +228,38 @@ impl KnownPeers {
         lock(&self.0.current)
     }
 
-    fn edit<R>(&self, change: impl FnOnce(&mut Rules) -> R) -> R {
-        let mut current = self.current();
-        let snapshot = Arc::make_mut(&mut current);
-        snapshot.digest.take();
-        change(&mut snapshot.rules)
+    fn edit<R>(&self, change: Change, edit: impl FnOnce(&mut Rules) -> R) -> R {
+        let result = self
+            .current()
+            .edit(|sources| edit(Arc::make_mut(&mut sources.program)));
+        self.enforce(change).into_iter().for_each(LogLine::write);
+        result
     }
 
-    fn announce(&self, change: &Change) {
+    /// Replaces a whole source, and enforces the result. Returns what is left to log.
+    pub(super) fn reload(&self, replace: impl FnOnce(&mut Sources)) -> Vec<LogLine> {
+        let mut current = self.current();
+        let old = current.clone();
+        current.edit(replace);
+        let new = current.clone();
+        drop(current);
+
+        let mut lines = self.enforce(Change::Everyone);
+        let closed: Vec<_> = lines.iter().filter_map(|line| line.closed_peer).collect();
+        lines.push(LogLine::new(move || {
+            log::changed(old.rules(), new.rules(), &closed)
+        }));
+        lines
+    }
+
+    fn enforce(&self, change: Change) -> Vec<LogLine> {
         let mut lines = self.0.subscribers.enforce(change);
         lines.extend(self.check_local_nodes());
-        lines.into_iter().for_each(LogLine::write);
+        lines
     }
 }
 
-/// Refers to a `KnownPeers` without keeping it, or the thread that watches its files, alive.
+/// Refers to a `KnownPeers` without keeping it, or the threads that watch its files, alive.
 #[derive(Debug, Default)]
 pub(crate) struct WeakKnownPeers(Weak<Shared>);
 
@@ -238,39 +269,20 @@ impl WeakKnownPeers {
     }
 }
 
-/// The rules in the bytes of a file.
-pub fn decode(bytes: &[u8]) -> Result<KnownPeers, KnownPeersError> {
-    file::decode(bytes).map(KnownPeers::holding)
-}
-
-/// The rules that `watch` puts in force for these files, in this order.
-pub fn combine(files: &[KnownPeers]) -> KnownPeers {
-    let snapshots: Vec<_> = files.iter().map(KnownPeers::snapshot).collect();
-    KnownPeers::holding(Rules::combine(snapshots.iter().map(|file| &file.rules)))
-}
-
-/// The peer's own rule, or that of `*` for `None`, if there is one.
-pub fn own_rule(peers: &KnownPeers, who: Option<&PeerId>) -> Option<Rule> {
-    peers.current().rules.own(who).cloned()
-}
-
-/// How many peers have each kind of rule.
-pub fn counts(peers: &KnownPeers) -> RuleCounts {
-    RuleCounts::of(&peers.snapshot().rules)
-}
-
 impl FromStr for KnownPeers {
     type Err = KnownPeersError;
 
     fn from_str(text: &str) -> Result<Self, KnownPeersError> {
-        file::parse(text).map(Self::holding)
+        let reading = Reading::new(text);
+        reading.check_lines()?;
+        Ok(Self::holding(reading.all_rules()))
     }
 }
 
 /// The text of a file that holds these rules, sorted by peer.
 impl fmt::Display for KnownPeers {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.snapshot().rules.fmt(f)
+        self.snapshot().rules().fmt(f)
     }
 }
 

@@ -1,9 +1,17 @@
 //! One line of a known-peers file.
 
+use std::ops::RangeInclusive;
+
 use libp2p_identity::PeerId;
 
 use super::Rule;
 use crate::parse::{ParseError, parse_peer_id};
+
+/// Six times a list's signature, which is the longest line that has a use.
+const MAX_LINE_LEN: usize = 64 << 10;
+
+/// From a SHA-256 hash in base58 to a secp256k1 key as a CID in hex.
+const PEER_ID_LENGTHS: RangeInclusive<usize> = 46..=83;
 
 pub(super) type Fault = Box<dyn std::error::Error>;
 
@@ -18,16 +26,22 @@ pub enum Entry {
     EveryoneElse(Rule),
 }
 
+/// Files that were joined have byte order marks inside, which count as white space.
+pub fn words(text: &str) -> impl DoubleEndedIterator<Item = &str> {
+    text.split(|c: char| c.is_whitespace() || c == '\u{feff}')
+        .filter(|word| !word.is_empty())
+}
+
 /// Parses one line, with or without its line end.
 pub fn parse(line: &str) -> Result<Entry, Fault> {
+    if line.len() > MAX_LINE_LEN {
+        return Err("it has over 64 KiB, the limit for a line".into());
+    }
     if line.contains('\0') {
         return Err("it has a NUL character, as UTF-16 without a byte order mark does".into());
     }
     let line = line.split_once('#').map_or(line, |(before, _)| before);
-    // Files that were joined have byte order marks inside.
-    let mut words = line
-        .split(|c: char| c.is_whitespace() || c == '\u{feff}')
-        .filter(|word| !word.is_empty());
+    let mut words = words(line);
     match (words.next(), words.next(), words.next()) {
         (None, _, _) => Ok(Entry::Nothing),
         (Some("*"), Some(rule), None) => Ok(Entry::EveryoneElse(parse_rule(rule)?)),
@@ -50,19 +64,64 @@ fn parse_peer(word: &str) -> Result<PeerId, ParseError> {
     }
 }
 
-/// Only the peer id at the end counts. Any other must still parse, so that none is lost to a typo.
+/// Only the peer id at the end counts. Any other must be a relay's, so that none is lost to a typo.
 fn parse_address(address: &str) -> Result<PeerId, ParseError> {
-    let parts: Vec<&str> = address.trim_end_matches('/').split('/').collect();
-    let mut last_part_as_peer = None;
-    for pair in parts.windows(2) {
-        let protocol = pair[0].to_ascii_lowercase();
-        last_part_as_peer = match protocol.as_str() {
-            "p2p" | "ipfs" => Some(parse_peer_id(pair[1])?),
-            _ => None,
-        };
+    let mut parts = address.trim_end_matches('/').split('/');
+    let mut named = None;
+    let mut peer_at_end = None;
+    while let Some(part) = parts.next() {
+        peer_at_end = None;
+        match part.to_ascii_lowercase().as_str() {
+            "p2p" | "ipfs" => peer_at_end = parts.next().map(parse_peer_id).transpose()?,
+            "p2p-circuit" => named = None,
+            _ => {}
+        }
+        if let Some(peer) = peer_at_end
+            && *named.get_or_insert(peer) != peer
+        {
+            let expected = "one peer's address: two have run together, so give each a line";
+            return Err(ParseError::new(address, expected));
+        }
     }
-    last_part_as_peer
+    peer_at_end
         .ok_or_else(|| ParseError::new(address, "an address that ends in /p2p/ and a peer id"))
+}
+
+/// A rule ends up in a comment when it is appended to a file that has no last line end.
+pub(super) struct RuleInComment {
+    /// `None` for `*`.
+    pub(super) who: Option<PeerId>,
+    pub(super) rule: Rule,
+    /// No space parts it from the comment's last word, so nobody typed it there.
+    pub(super) is_joined: bool,
+}
+
+pub(super) fn rules_in_comment(line: &str) -> impl Iterator<Item = RuleInComment> {
+    let (before, comment) = line.split_once('#').unwrap_or_default();
+    // An appended rule may bring a comment of its own, so each part between two `#` is looked at.
+    let mut parts = comment
+        .split('#')
+        .filter(|part| words(part).next().is_some())
+        .peekable();
+    if words(before).next().is_none() {
+        // A whole rule at the start of a comment line was commented out on purpose.
+        parts.next_if(|first| parse(first).is_ok());
+    }
+    parts.filter_map(rule_at_end)
+}
+
+fn rule_at_end(text: &str) -> Option<RuleInComment> {
+    let mut from_end = words(text).rev();
+    let rule = parse_rule(from_end.next()?).ok()?;
+    let word = from_end.next()?.trim_end_matches('/');
+    let peer_at_end = PEER_ID_LENGTHS
+        .filter_map(|length| word.get(word.len().checked_sub(length)?..))
+        .find_map(|ending| parse_peer_id(ending).ok());
+    (peer_at_end.is_some() || word.ends_with('*')).then(|| RuleInComment {
+        who: peer_at_end,
+        rule,
+        is_joined: parse_peer(word).is_err(),
+    })
 }
 
 fn parse_rule(word: &str) -> Result<Rule, Fault> {

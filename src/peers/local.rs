@@ -27,37 +27,37 @@ impl KnownPeers {
         if node.key != key {
             *node = LocalNode { key, checked: None };
         }
-        let warning = node.check(self.rule(&peer));
+        let warning = node.check(peer, self.rule(&peer));
         drop(nodes);
         warning.into_iter().for_each(LogLine::write);
     }
 
     pub(super) fn check_local_nodes(&self) -> Vec<LogLine> {
         let mut nodes = lock(&self.0.local_nodes.0);
-        let check = |(peer, node): (&PeerId, &mut LocalNode)| node.check(self.rule(peer));
+        let check = |(peer, node): (&PeerId, &mut LocalNode)| node.check(*peer, self.rule(peer));
         nodes.iter_mut().filter_map(check).collect()
     }
 }
 
 impl LocalNode {
-    fn check(&mut self, rule: Rule) -> Option<LogLine> {
+    fn check(&mut self, peer: PeerId, rule: Rule) -> Option<LogLine> {
         if self.checked.replace(rule.clone()).as_ref() == Some(&rule) {
             return None;
         }
-        let Rule::MlDsa(pinned) = &rule else {
-            return None;
+        let finding = match &rule {
+            Rule::Deny => "deny this node, as after the loss of its identity file",
+            Rule::MlDsa(pinned) if !self.key.is_some_and(|key| pinned.contains(&key)) => {
+                "pin this node to a key that it does not have"
+            }
+            _ => return None,
         };
-        let own_key = match self.key {
-            Some(key) if pinned.contains(&key) => return None,
-            Some(key) => key.to_string(),
-            None => "none".into(),
-        };
+        let own_key = self.key.map_or("none".into(), |key| key.to_string());
         Some(LogLine::new(move || {
             tracing::warn!(
+                %peer,
                 %rule,
                 %own_key,
-                "the known peers pin this node to a key that it does not have, so every node with \
-                 these rules will refuse it"
+                "the known peers {finding}, so every node with these rules will refuse it"
             );
         }))
     }

@@ -1,28 +1,34 @@
-//! The operator's rules for peers, and their file.
+//! The operator's rules for peers, and their files.
+//!
+//! `watch` reads a file, `file` and `line` parse it, `sources` decides what of it is in force, and
+//! `known` tells `admission`. `log` reports after that.
 
 mod change;
 mod error;
 mod file;
+mod header;
 mod known;
 mod line;
 mod local;
+mod log;
 mod rule;
 mod rules;
-mod summary;
+pub(crate) mod sources;
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) mod watch;
 
-pub(crate) use self::change::{Change, LogLine, Subscriber};
-#[cfg(feature = "metrics")]
-pub(crate) use self::known::WeakKnownPeers;
-pub use self::{error::KnownPeersError, known::KnownPeers, rule::Rule, summary::RulesDigest};
+pub(crate) use self::{
+    change::{Change, LogLine, Subscriber},
+    known::WeakKnownPeers,
+};
+pub use self::{error::KnownPeersError, known::KnownPeers, rule::Rule, rules::RulesDigest};
 
 /// What the tool needs to check a file, and to edit one in place.
 pub mod known_peers {
     pub use super::{
-        file::{MAX_FILE_LEN, lines},
-        known::{combine, counts, decode, own_rule},
-        line::{Entry, parse as parse_line},
-        summary::{RuleCounts, digest_bytes},
+        file::{LINE_ENDS, MAX_FILE_LEN, Reading, decode, lines},
+        header::{END_MARKER, HEADER_MARKER, Header, Network, Time, has_marker, marked_words},
+        line::{Entry, parse as parse_line, words},
+        rules::{RuleCounts, Rules},
     };
 }

@@ -1,6 +1,6 @@
 //! What one peer has to show.
 
-use std::fmt;
+use std::{collections::HashSet, fmt};
 
 use libp2p_identity::PeerId;
 
@@ -53,6 +53,29 @@ impl Rule {
 
     pub(crate) fn demands_hybrid(&self) -> bool {
         matches!(self, Self::Hybrid | Self::MlDsa(_))
+    }
+
+    /// The rule that a peer meets only if it meets both.
+    pub(super) fn and(&self, other: &Self) -> Self {
+        match (self, other) {
+            (Self::Deny, _) | (_, Self::Deny) => Self::Deny,
+            (Self::MlDsa(own), Self::MlDsa(others)) => {
+                let others: HashSet<_> = others.iter().collect();
+                Self::MlDsa(
+                    own.iter()
+                        .copied()
+                        .filter(|key| others.contains(key))
+                        .collect(),
+                )
+            }
+            (Self::MlDsa(_), _) | (_, Self::Any) => self.clone(),
+            _ => other.clone(),
+        }
+    }
+
+    /// Whether this rule lets in anything that `other` refuses.
+    pub(super) fn admits_more_than(&self, other: &Self) -> bool {
+        self.and(other) != *self
     }
 
     pub(crate) fn refuse(&self, peer: PeerId, reason: Refusal) -> Error {

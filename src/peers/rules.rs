@@ -1,24 +1,30 @@
-//! One set of rules, and how it compares with another.
+//! One set of rules, its text and its digest.
 
 use std::{
     collections::{HashMap, HashSet},
     fmt,
 };
 
+use data_encoding::HEXLOWER;
 use libp2p_identity::PeerId;
 
-use super::Rule;
+use super::{Rule, header::Header};
+use crate::crypto::hash::sha256;
 
-#[derive(Clone, Default, PartialEq)]
-pub(super) struct Rules {
-    pub(super) peers: HashMap<PeerId, Rule>,
+#[derive(Clone, Debug, Default)]
+pub struct Rules {
+    pub peers: HashMap<PeerId, Rule>,
     /// The rule of `*`.
-    pub(super) default: Option<Rule>,
+    pub default: Option<Rule>,
+    /// The peers that have a line without effect, since another of theirs demands more.
+    pub overridden: HashSet<PeerId>,
+    /// If they come from a signed list.
+    pub header: Option<Header>,
 }
 
 impl Rules {
     /// The peer's own rule, or for `None` that of `*`.
-    pub(super) fn own(&self, who: Option<&PeerId>) -> Option<&Rule> {
+    pub fn own(&self, who: Option<&PeerId>) -> Option<&Rule> {
         match who {
             Some(peer) => self.peers.get(peer),
             None => self.default.as_ref(),
@@ -26,100 +32,97 @@ impl Rules {
     }
 
     /// As `own`, falling back to the rule of `*` and then to `any`.
-    pub(super) fn of(&self, who: Option<&PeerId>) -> &Rule {
+    pub fn of(&self, who: Option<&PeerId>) -> &Rule {
         self.own(who)
             .or(self.default.as_ref())
             .unwrap_or(&Rule::Any)
     }
 
-    pub(super) fn len(&self) -> usize {
+    /// Each peer's rule, and then that of `*`.
+    pub fn iter(&self) -> impl Iterator<Item = (Option<&PeerId>, &Rule)> {
+        let peers = self.peers.iter().map(|(peer, rule)| (Some(peer), rule));
+        peers.chain(self.default.iter().map(|rule| (None, rule)))
+    }
+
+    pub fn len(&self) -> usize {
         self.peers.len() + usize::from(self.default.is_some())
     }
 
-    /// The peers whose own rule differs in `other`, or that have one in only one of the two.
-    pub(super) fn changed_peers(&self, other: &Self) -> Vec<PeerId> {
-        let mut changed = Vec::new();
-        for (peer, rule) in &self.peers {
-            if other.peers.get(peer) != Some(rule) {
-                changed.push(*peer);
-            }
-        }
-        for peer in other.peers.keys() {
-            if !self.peers.contains_key(peer) {
-                changed.push(*peer);
-            }
-        }
-        changed
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
     }
 
-    /// The rules of several files together. A peer's `deny` wins, and otherwise the first file.
-    pub(super) fn combine<'a>(files: impl IntoIterator<Item = &'a Self>) -> Self {
-        let mut combined = Self::default();
-        for file in files {
-            for (peer, rule) in &file.peers {
-                if *rule == Rule::Deny || !combined.peers.contains_key(peer) {
-                    combined.peers.insert(*peer, rule.clone());
-                }
-            }
-            if combined.default.is_none() {
-                combined.default = file.default.clone();
-            }
-        }
-        combined
+    pub fn denied(&self) -> impl Iterator<Item = PeerId> {
+        let denied = self.peers.iter().filter(|(_, rule)| **rule == Rule::Deny);
+        denied.map(|(peer, _)| *peer)
     }
 
-    /// Whether the `*` of these rules lets in what the `*` of `other` refuses.
-    #[cfg(not(target_arch = "wasm32"))]
-    pub(super) fn has_looser_default_than(&self, other: &Self) -> bool {
-        admits_more(self.of(None), other.of(None))
+    /// The peers whose pins in several sources have no key in common, and who cannot get in.
+    pub fn without_a_key(&self) -> impl Iterator<Item = PeerId> {
+        let keyless = self
+            .peers
+            .iter()
+            .filter(|(_, rule)| **rule == Rule::MlDsa(Vec::new()));
+        keyless.map(|(peer, _)| *peer)
+    }
+
+    /// The canonical form is a stored format, which `docs/known-peers.md` specifies.
+    pub fn canonical_lines(&self) -> Vec<String> {
+        let mut lines = Vec::with_capacity(self.len());
+        for (who, rule) in self.iter() {
+            let who = name_of(who);
+            lines.extend(rule.words().iter().map(|word| format!("{who} {word}\n")));
+        }
+        lines.sort_unstable();
+        lines.dedup();
+        lines
+    }
+
+    pub fn digest(&self) -> RulesDigest {
+        RulesDigest(sha256(&[self.canonical_lines().concat().as_bytes()]))
+    }
+
+    pub fn counts(&self) -> RuleCounts {
+        let mut counts = RuleCounts::default();
+        for rule in self.peers.values() {
+            match rule {
+                Rule::MlDsa(_) => counts.pinned += 1,
+                Rule::Hybrid => counts.hybrid += 1,
+                Rule::Any => counts.any += 1,
+                Rule::Deny => counts.denied += 1,
+            }
+        }
+        counts
     }
 }
 
-/// Warns if `new` lets in anything that `old` refused. Only the `changed` peers and `*` can differ.
-pub(super) fn warn_if_looser(old: &Rules, new: &Rules, changed: &[PeerId]) {
-    let mut lifted = 0;
-    let mut loosened = 0;
-    for who in changed.iter().map(Some).chain([None]) {
-        if !admits_more(new.of(who), old.of(who)) {
-            continue;
-        }
-        match new.own(who) {
-            Some(_) => loosened += 1,
-            None => lifted += 1,
-        }
-    }
-    if lifted + loosened > 0 {
-        tracing::warn!(
-            lifted,
-            loosened,
-            "the new known peers let in what the old ones refused"
-        );
-    }
+pub(super) fn name_of(who: Option<&PeerId>) -> String {
+    who.map_or("*".into(), |peer| peer.to_base58())
 }
 
-fn admits_more(new: &Rule, old: &Rule) -> bool {
-    match (new, old) {
-        (Rule::Deny, _) | (_, Rule::Any) | (Rule::Hybrid | Rule::MlDsa(_), Rule::Hybrid) => false,
-        (Rule::MlDsa(new), Rule::MlDsa(old)) => {
-            let old: HashSet<_> = old.iter().collect();
-            new.iter().any(|key| !old.contains(key))
+/// The strictest source wins: a peer must meet each of the rules that it is given.
+impl<'a> FromIterator<(Option<&'a PeerId>, &'a Rule)> for Rules {
+    fn from_iter<I: IntoIterator<Item = (Option<&'a PeerId>, &'a Rule)>>(lines: I) -> Self {
+        let mut rules = Self::default();
+        for (who, rule) in lines {
+            let rule = rules.own(who).unwrap_or(&Rule::Any).and(rule);
+            match who {
+                Some(peer) => rules.peers.insert(*peer, rule),
+                None => rules.default.replace(rule),
+            };
         }
-        _ => true,
+        rules
     }
 }
 
 /// The text of a file that holds these rules, sorted by peer.
 impl fmt::Display for Rules {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut entries: Vec<(String, &Rule)> = self
-            .peers
+        let mut entries: Vec<_> = self
             .iter()
-            .map(|(peer, rule)| (peer.to_string(), rule))
+            .map(|(who, rule)| (name_of(who), rule))
             .collect();
-        entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        if let Some(rule) = &self.default {
-            entries.push(("*".into(), rule));
-        }
+        entries[..self.peers.len()].sort_unstable_by(|a, b| a.0.cmp(&b.0));
         for (who, rule) in entries {
             for word in rule.words() {
                 writeln!(f, "{who} {word}")?;
@@ -127,4 +130,30 @@ impl fmt::Display for Rules {
         }
         Ok(())
     }
+}
+
+/// The SHA-256 of a set of rules in canonical form. It displays as 64 hex digits.
+/// See [`KnownPeers::digest`](crate::KnownPeers::digest).
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct RulesDigest(pub(super) [u8; 32]);
+
+impl fmt::Display for RulesDigest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&HEXLOWER.encode(&self.0))
+    }
+}
+
+impl fmt::Debug for RulesDigest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// How many peers have each kind of rule. `*` is no peer, and is not counted.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct RuleCounts {
+    pub pinned: usize,
+    pub hybrid: usize,
+    pub any: usize,
+    pub denied: usize,
 }

@@ -1,236 +1,341 @@
 //! Follows known-peers files.
 //!
 //! Each file is read again twice a second. That sees every kind of change on every file system,
-//! also where the size and the time stay equal.
+//! also where the size and the time stay equal. Each has a thread of its own, and one more thread
+//! writes the log, so that neither a slow file nor a slow log delays a closing.
 
 use std::{
-    fs,
-    path::{self, Path, PathBuf},
+    fs::{self, File},
+    io::{self, BufRead, BufReader},
+    panic::{AssertUnwindSafe, catch_unwind},
+    path::{self, Path},
     sync::{
-        atomic::Ordering,
-        mpsc::{self, RecvTimeoutError},
+        Arc,
+        mpsc::{self, Receiver, RecvTimeoutError},
     },
     thread,
-    time::{Duration, SystemTime},
+    time::{Duration, Instant},
 };
 
-use super::{KnownPeers, KnownPeersError, file, rules::Rules};
+use super::{
+    KnownPeers, KnownPeersError, LogLine, WeakKnownPeers,
+    file::{self, Reading},
+    header::Time,
+    log,
+    rules::name_of,
+    sources::FileRules,
+};
+use crate::lock::lock;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
-
-/// A file is loaded once this many polls in a row have found it the same.
+/// A file has settled once this many polls in a row have found it the same.
 const POLLS_TO_SETTLE: u32 = 4;
-
-/// A file that has not settled after this many polls is reported as failing.
+/// A file that has not settled after this many polls is stale.
 const MAX_UNSETTLED_POLLS: u32 = 8;
+/// So is one that has not been read for this long.
+const MAX_UNREAD_TIME: Duration = Duration::from_secs(5);
+/// While the log stalls, the lines of this many polls wait for it. Later ones are dropped.
+const MAX_WAITING_REPORTS: usize = 16;
 
 impl KnownPeers {
-    /// Loads the files, and follows them on a thread of its own until the last handle is dropped.
+    /// Loads the files, and follows them on threads of its own until the last handle is dropped.
     /// Not on wasm32.
     ///
-    /// - A change is in force within 4 seconds, whether the file was renamed, written in place or
-    ///   swapped by a symbolic link. It is loaded only once it has stopped changing.
-    /// - If a file is missing or broken, or is empty where it had rules, its old rules stay in
-    ///   force. That is logged once and shows in the metrics, and the file is tried again. To lift
-    ///   all rules, write `* any`.
-    /// - Of several files, a peer's `deny` in any one wins. Otherwise the first file with a line
-    ///   for that peer decides, and failing that the first with a `*`.
-    ///
-    /// Each load replaces all the rules, also those that were set by [`insert`](Self::insert).
+    /// - A peer's `deny` is in force as soon as it is read, even from a file that is broken. Any
+    ///   other change waits until the file has been the same for a second and a half.
+    /// - A file that goes missing or breaks leaves its old rules in force. So does one that loosens
+    ///   them by leaving a line out, unless it is whole: it has a `*` line, or is a signed list.
+    ///   The file is then stale, which is logged once and shows in the metrics.
+    /// - The order of the files means nothing.
     ///
     /// # Errors
     ///
-    /// If there is no file, or one of them cannot be loaded now.
+    /// If there is no file, or [`load`](Self::load) would fail on one of them.
     pub fn watch(
         files: impl IntoIterator<Item = impl AsRef<Path>>,
     ) -> Result<Self, KnownPeersError> {
-        let mut watcher = Watcher::open(files)?;
-        let peers = Self::holding(watcher.combine());
-        peers.log_load(&watcher.paths());
-
-        let (stop, stopped) = mpsc::channel();
-        peers.0.stop_watching.get_or_init(|| stop);
-        let weak_peers = peers.downgrade();
-        let follow = move || {
-            while stopped.recv_timeout(POLL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                if let Some(peers) = weak_peers.upgrade() {
-                    watcher.poll(&peers);
+        let (peers, watchers) = open(files)?;
+        let (reports, to_log) = mpsc::sync_channel(MAX_WAITING_REPORTS);
+        let new_thread = || thread::Builder::new().name("known-peers".into());
+        for mut watcher in watchers {
+            let weak_peers = peers.downgrade();
+            let reports = reports.clone();
+            new_thread().spawn(move || {
+                loop {
+                    thread::sleep(POLL_INTERVAL);
+                    // No handle is held during the read, which may hang.
+                    watcher.read();
+                    let Some(peers) = weak_peers.upgrade() else {
+                        return;
+                    };
+                    let lines = watcher.apply(&peers);
+                    if !lines.is_empty() {
+                        reports.try_send(lines).ok();
+                    }
                 }
-            }
-        };
-        thread::Builder::new()
-            .name("known-peers".into())
-            .spawn(follow)?;
+            })?;
+        }
+        let weak_peers = peers.downgrade();
+        new_thread().spawn(move || write_log(&to_log, &weak_peers))?;
         Ok(peers)
+    }
+
+    /// How many files are stale at the time `now`, and how often one has become so.
+    pub(crate) fn staleness(&self, now: Instant) -> (usize, u64) {
+        let health = lock(&self.0.health);
+        let is_stale = |file: &&FileHealth| file.trouble.is_some() || file.is_overdue(now);
+        (
+            health.files.iter().filter(is_stale).count(),
+            health.failures,
+        )
+    }
+
+    /// The warnings for the files whose reads have begun to hang.
+    pub(crate) fn find_overdue_files(&self, now: Instant) -> Vec<LogLine> {
+        let mut health = lock(&self.0.health);
+        let cause = "it has not been read for 5 seconds: check its file system";
+        let mut lines = Vec::new();
+        for index in 0..health.files.len() {
+            if health.files[index].is_overdue(now) {
+                lines.extend(health.set_trouble(index, Some(cause.into())));
+            }
+        }
+        lines
+    }
+}
+
+pub(crate) fn open(
+    paths: impl IntoIterator<Item = impl AsRef<Path>>,
+) -> Result<(KnownPeers, Vec<Watcher>), KnownPeersError> {
+    let mut watchers = Vec::new();
+    let mut files = Vec::new();
+    for (index, path) in paths.into_iter().enumerate() {
+        let path = path.as_ref();
+        let (watcher, rules) = Watcher::open(index, path).map_err(|error| error.in_file(path))?;
+        watchers.push(watcher);
+        files.push(rules);
+    }
+    if files.is_empty() {
+        return Err(KnownPeersError::new("there is no file to watch"));
+    }
+
+    let peers = KnownPeers::new();
+    // There is nothing to enforce yet, and no change to report.
+    drop(peers.reload(|sources| sources.files = files));
+    let paths: Vec<_> = watchers.iter().map(|it| it.path.to_path_buf()).collect();
+    log::loaded(&paths, &peers.snapshot());
+    let new_health = |watcher: &Watcher| FileHealth {
+        path: watcher.path.clone(),
+        read_at: Instant::now(),
+        trouble: None,
+    };
+    lock(&peers.0.health).files = watchers.iter().map(new_health).collect();
+    for watcher in &mut watchers {
+        watcher.apply(&peers).into_iter().for_each(LogLine::write);
+    }
+    Ok((peers, watchers))
+}
+
+fn write_log(reports: &Receiver<Vec<LogLine>>, peers: &WeakKnownPeers) {
+    loop {
+        let mut lines = match reports.recv_timeout(POLL_INTERVAL) {
+            Ok(lines) => lines,
+            Err(RecvTimeoutError::Timeout) => Vec::new(),
+            Err(RecvTimeoutError::Disconnected) => return,
+        };
+        if let Some(peers) = peers.upgrade() {
+            lines.extend(peers.find_overdue_files(Instant::now()));
+        }
+        for line in lines {
+            // A subscriber may panic when its disk is full.
+            catch_unwind(AssertUnwindSafe(|| line.write())).ok();
+        }
+    }
+}
+
+/// How the watched files are faring.
+#[derive(Default)]
+pub(super) struct Health {
+    files: Vec<FileHealth>,
+    failures: u64,
+}
+
+struct FileHealth {
+    path: Arc<Path>,
+    read_at: Instant,
+    /// Why the file is stale, as it was logged.
+    trouble: Option<String>,
+}
+
+impl FileHealth {
+    fn is_overdue(&self, now: Instant) -> bool {
+        now.saturating_duration_since(self.read_at) >= MAX_UNREAD_TIME
+    }
+}
+
+impl Health {
+    /// Returns a warning if the trouble is a new one.
+    fn set_trouble(&mut self, index: usize, trouble: Option<String>) -> Option<LogLine> {
+        let file = &mut self.files[index];
+        let old = std::mem::replace(&mut file.trouble, trouble.clone());
+        let cause = trouble.filter(|cause| Some(cause) != old.as_ref())?;
+        self.failures += 1;
+        let path = file.path.clone();
+        Some(LogLine::new(move || log::stale(&path, &cause)))
     }
 }
 
 pub(crate) struct Watcher {
-    files: Vec<WatchedFile>,
-}
-
-impl Watcher {
-    pub(crate) fn open(
-        paths: impl IntoIterator<Item = impl AsRef<Path>>,
-    ) -> Result<Self, KnownPeersError> {
-        let mut files = Vec::new();
-        for path in paths {
-            let path = path.as_ref();
-            files.push(WatchedFile::open(path).map_err(|error| error.in_file(path))?);
-        }
-        if files.is_empty() {
-            return Err(KnownPeersError::new("there is no file to watch"));
-        }
-        Ok(Self { files })
-    }
-
-    /// Reads each file once, and puts those that have settled in force.
-    pub(crate) fn poll(&mut self, peers: &KnownPeers) {
-        let failures = &peers.0.reload_failures;
-        let mut has_loaded = false;
-        for file in &mut self.files {
-            match file.poll(peers) {
-                Progress::Nothing => {}
-                Progress::Loaded => {
-                    file.failure = None;
-                    has_loaded = true;
-                }
-                Progress::Failed(cause) if file.failure.as_ref() == Some(&cause) => {}
-                Progress::Failed(cause) => {
-                    tracing::warn!(
-                        file = ?file.path,
-                        %cause,
-                        "known peers not reloaded, so the file's old rules stay in force"
-                    );
-                    failures.total.fetch_add(1, Ordering::Relaxed);
-                    file.failure = Some(cause);
-                }
-            }
-        }
-        if has_loaded {
-            peers.replace(KnownPeers::holding(self.combine()));
-            peers.log_load(&self.paths());
-        }
-        let stale_files = self.files.iter().filter(|file| file.failure.is_some());
-        failures
-            .stale_files
-            .store(stale_files.count() as u64, Ordering::Relaxed);
-    }
-
-    /// Warns if the order of the files may have opened a closed fleet by mistake.
-    fn combine(&self) -> Rules {
-        let rules = Rules::combine(self.files.iter().map(|file| &file.rules));
-        for file in &self.files {
-            if rules.has_looser_default_than(&file.rules) {
-                tracing::warn!(
-                    file = ?file.path,
-                    remedy = "name this file first, or take the `*` out of the earlier one",
-                    "this file's rule for `*` is not in force, since an earlier file has a looser one"
-                );
-            }
-        }
-        rules
-    }
-
-    fn paths(&self) -> Vec<&Path> {
-        self.files.iter().map(|file| file.path.as_path()).collect()
-    }
-}
-
-struct WatchedFile {
+    /// The file's place among the sources.
+    index: usize,
     /// Absolute, in case the process changes its directory. Links are followed at each read.
-    path: PathBuf,
-    /// As of the last load that succeeded.
-    rules: Rules,
+    path: Arc<Path>,
     /// What the last poll found.
-    last_read: Result<Contents, String>,
-    /// How many polls in a row have found `last_read`.
+    bytes: Result<Vec<u8>, String>,
+    /// What those bytes say, until they have settled.
+    reading: Option<Reading>,
+    /// How many polls in a row have found them.
     equal_polls: u32,
     /// How many polls ago the file was last settled.
     unsettled_polls: u32,
-    /// Why the file does not load, as it was logged.
-    failure: Option<String>,
+    /// Why the file was broken when it last settled.
+    fault: Option<String>,
+    /// The warnings of the last load, and those that have been logged.
+    warnings: Vec<String>,
+    logged: Vec<String>,
 }
 
-/// The time tells a file that was left alone from one that was caught half written twice.
-#[derive(PartialEq)]
-struct Contents {
-    bytes: Vec<u8>,
-    modified: Option<SystemTime>,
-}
-
-enum Progress {
-    Nothing,
-    Loaded,
-    Failed(String),
-}
-
-impl WatchedFile {
-    fn open(path: &Path) -> Result<Self, KnownPeersError> {
-        let contents = Contents::read(path)?;
-        Ok(Self {
-            path: path::absolute(path)?,
-            rules: file::decode(&contents.bytes)?,
-            last_read: Ok(contents),
+impl Watcher {
+    fn open(index: usize, path: &Path) -> Result<(Self, FileRules), KnownPeersError> {
+        let bytes = file::read(path)?;
+        let reading = Reading::new(&file::decode(&bytes)?);
+        let (rules, fault) = FileRules::default().after(&reading, true);
+        fault.map_or(Ok(()), Err)?;
+        let watcher = Self {
+            index,
+            path: path::absolute(path)?.into(),
+            bytes: Ok(bytes),
+            reading: None,
             equal_polls: POLLS_TO_SETTLE,
             unsettled_polls: 0,
-            failure: None,
-        })
-    }
-
-    fn poll(&mut self, in_force: &KnownPeers) -> Progress {
-        let read = Contents::read_again(&self.path).map_err(|error| error.to_string());
-        if read != self.last_read {
-            self.last_read = read;
-            self.equal_polls = 0;
-        }
-        if self.equal_polls == POLLS_TO_SETTLE {
-            return Progress::Nothing;
-        }
-        self.equal_polls += 1;
-        if self.equal_polls == POLLS_TO_SETTLE {
-            self.unsettled_polls = 0;
-            return self.load(in_force);
-        }
-        self.unsettled_polls = self.unsettled_polls.saturating_add(1);
-        if self.unsettled_polls == MAX_UNSETTLED_POLLS {
-            return Progress::Failed("it keeps changing".into());
-        }
-        Progress::Nothing
-    }
-
-    fn load(&mut self, in_force: &KnownPeers) -> Progress {
-        let rules = match &self.last_read {
-            Ok(contents) => file::decode(&contents.bytes),
-            Err(cause) => return Progress::Failed(cause.clone()),
+            fault: None,
+            warnings: reading.warnings,
+            logged: Vec::new(),
         };
-        // The program may have lifted all rules itself, with `replace`.
-        let has_rules_to_lose = self.rules.len() > 0 && !in_force.is_empty();
-        match rules {
-            Ok(rules) if rules.len() == 0 && has_rules_to_lose => {
-                Progress::Failed("it has no rules. To lift all rules, write `* any`".into())
-            }
-            Ok(rules) => {
-                self.rules = rules;
-                Progress::Loaded
-            }
-            Err(error) => Progress::Failed(error.to_string()),
+        Ok((watcher, rules))
+    }
+
+    pub(crate) fn read(&mut self) {
+        self.equal_polls = self.equal_polls.saturating_add(1);
+        // Opening a named pipe again could block for ever.
+        let bytes = match (fs::metadata(&self.path), &self.bytes) {
+            (Err(cause), _) => Err(format!("{cause}: restore it")),
+            (Ok(metadata), _) if !metadata.is_file() => Err("it is not a regular file".into()),
+            (_, Ok(old)) if has_bytes(&self.path, old).unwrap_or(false) => return,
+            _ => file::read(&self.path).map_err(|error| error.to_string()),
+        };
+        if bytes == self.bytes {
+            return;
         }
+        self.bytes = bytes;
+        self.equal_polls = 1;
+        let text = self
+            .bytes
+            .as_deref()
+            .map_err(KnownPeersError::new)
+            .and_then(file::decode);
+        self.reading = Some(match text {
+            Ok(text) => Reading::new(&text),
+            Err(error) => Reading {
+                faults: vec![error.to_string()],
+                ..Reading::default()
+            },
+        });
+    }
+
+    /// Puts what the last read has found in force. Returns what is left to log.
+    pub(crate) fn apply(&mut self, peers: &KnownPeers) -> Vec<LogLine> {
+        let mut lines = self.enforce(peers);
+        let snapshot = peers.snapshot();
+        let rules = &snapshot.sources.files[self.index];
+
+        let mut health = lock(&peers.0.health);
+        health.files[self.index].read_at = Instant::now();
+        lines.extend(health.set_trouble(self.index, self.trouble(rules)));
+
+        let expiry = rules
+            .read
+            .header
+            .as_ref()
+            .and_then(|it| it.expiry_warning(Time::now()));
+        let warnings: Vec<_> = expiry
+            .into_iter()
+            .chain(self.warnings.iter().cloned())
+            .collect();
+        if warnings != self.logged {
+            self.logged = warnings.clone();
+            let path = self.path.clone();
+            lines.push(LogLine::new(move || log::findings(&path, &warnings)));
+        }
+        lines
+    }
+
+    fn enforce(&mut self, peers: &KnownPeers) -> Vec<LogLine> {
+        let Some(reading) = &self.reading else {
+            return Vec::new();
+        };
+        self.unsettled_polls = self.unsettled_polls.saturating_add(1);
+        let has_settled = self.equal_polls == POLLS_TO_SETTLE;
+        let old = peers.snapshot().sources.files[self.index].clone();
+        let (new, fault) = old.after(reading, has_settled);
+        let has_loaded = has_settled && fault.is_none();
+
+        let mut lines = Vec::new();
+        if has_loaded || new.denies_more_than(&old) {
+            lines = peers.reload(|sources| sources.files[self.index] = new);
+        }
+        if has_loaded {
+            self.warnings = reading.warnings.clone();
+            let (path, snapshot) = (self.path.to_path_buf(), peers.snapshot());
+            lines.push(LogLine::new(move || log::loaded(&[path], &snapshot)));
+        }
+        if has_settled {
+            self.fault = fault.map(|fault| fault.to_string());
+            self.reading = None;
+            self.unsettled_polls = 0;
+        }
+        lines
+    }
+
+    fn trouble(&self, rules: &FileRules) -> Option<String> {
+        if self.unsettled_polls >= MAX_UNSETTLED_POLLS {
+            return Some("it keeps changing: leave it alone for 2 seconds".into());
+        }
+        self.fault.clone().or_else(|| {
+            let (who, rule) = rules.kept.iter().min_by_key(|&(who, _)| who)?;
+            let remedy = match rules.read.header {
+                Some(_) => "run `noise-hfs accept`",
+                None => "end it with a `*` line",
+            };
+            Some(format!(
+                "it has lost the line `{} {rule}`, and may be cut short. Restore it or, if it is \
+                 meant so, {remedy}",
+                name_of(who)
+            ))
+        })
     }
 }
 
-impl Contents {
-    fn read(path: &Path) -> Result<Self, KnownPeersError> {
-        let bytes = file::read(path)?;
-        let modified = fs::metadata(path)?.modified().ok();
-        Ok(Self { bytes, modified })
-    }
-
-    /// Opening a named pipe again could block for ever, and the other files would go unwatched.
-    fn read_again(path: &Path) -> Result<Self, KnownPeersError> {
-        if !fs::metadata(path)?.is_file() {
-            return Err(KnownPeersError::new("it is not a regular file"));
+/// Compares piece by piece, so that a file which has not changed takes no memory to read.
+fn has_bytes(path: &Path, mut bytes: &[u8]) -> io::Result<bool> {
+    let mut file = BufReader::with_capacity(1 << 16, File::open(path)?);
+    loop {
+        let piece = file.fill_buf()?;
+        let length = piece.len();
+        match bytes.strip_prefix(piece) {
+            Some(rest) if length > 0 => bytes = rest,
+            rest => return Ok(rest.is_some_and(<[u8]>::is_empty)),
         }
-        Self::read(path)
+        file.consume(length);
     }
 }

@@ -11,7 +11,7 @@ use tempfile::NamedTempFile;
 use crate::{
     Fingerprint, KnownPeers, KnownPeersError, Rule,
     crypto::hash::sha256,
-    internal::known_peers::{counts, digest_bytes},
+    internal::{known_peers::Reading, rules_of},
 };
 
 const SAMPLE: &str = include_str!("../../tests/data/known-peers-v1.txt");
@@ -110,7 +110,6 @@ fn the_digest_is_that_of_the_canonical_sample_however_the_rules_are_written() {
     let keys = [Fingerprint([0x11; 32]), KEY.parse().unwrap()].repeat(2);
     peers.insert(TWO.parse().unwrap(), Rule::MlDsa(keys));
     assert_eq!(format!("{:?}", peers.digest()), expected);
-    assert_eq!(hex::encode(digest_bytes(&peers.digest())), expected);
 }
 
 #[test]
@@ -141,10 +140,9 @@ fn the_peers_can_be_listed_and_counted() {
         listed,
         expected.map(|(peer, rule)| (peer.to_owned(), rule)).into()
     );
-    assert_eq!(
-        counts(&peers).to_string(),
-        "1 pinned, 1 hybrid, 1 any, 2 denied"
-    );
+    let counts = rules_of(&peers).counts();
+    let counts = [counts.pinned, counts.hybrid, counts.any, counts.denied];
+    assert_eq!(counts, [1, 1, 1, 2]);
 }
 
 #[test]
@@ -182,7 +180,45 @@ fn it_reads_the_same_however_it_was_saved() {
     for bytes in texts.map(String::into_bytes).into_iter().chain(encoded) {
         assert_eq!(load(bytes).unwrap().to_string(), canonical(SAMPLE));
     }
-    assert!(load("").unwrap().is_empty());
+}
+
+#[test]
+fn a_file_with_no_rule_is_an_error_that_gives_the_remedy() {
+    for text in ["", "\u{feff}\r\n", "# all gone\n"] {
+        assert!(load(text).unwrap_err().to_string().contains("`* any`"));
+        assert!(text.parse::<KnownPeers>().unwrap().is_empty());
+    }
+}
+
+#[test]
+fn of_the_rules_in_a_comment_only_a_deny_that_has_run_into_it_counts() {
+    let cases = [
+        (format!("# note{ONE} deny"), true),
+        (
+            format!("{TWO} any # /p2p/{TWO}{ONE_AS_CID} DENY # why"),
+            true,
+        ),
+        (format!("# note/dns4/a.test/tcp/1/p2p/{ONE}/ deny"), true),
+        (format!("# note {ONE} deny"), false),
+        (format!("# note /p2p/{ONE} deny"), false),
+        (format!("# note{ONE} hybrid"), false),
+        ("# note* deny".into(), false),
+    ];
+    for (line, is_denied) in cases {
+        let reading = Reading::new(&format!("{THREE} any\n{line}\n"));
+        let expected = if is_denied { Rule::Deny } else { Rule::Any };
+        assert_eq!(*reading.rules.of(Some(&ONE.parse().unwrap())), expected);
+        assert_eq!(reading.joined_deny, is_denied.then_some(2));
+        let [warning] = &reading.warnings[..] else {
+            panic!("{line}");
+        };
+        assert!(warning.starts_with("line 2: "));
+        assert_eq!(warning.contains("is not in force"), !is_denied);
+    }
+    for line in [format!("# {ONE} deny"), format!("#{ONE} deny # lifted")] {
+        let reading = Reading::new(&line);
+        assert!(reading.rules.is_empty() && reading.warnings.is_empty());
+    }
 }
 
 #[test]
@@ -202,10 +238,14 @@ fn a_line_that_cannot_be_read_fails_the_file_with_its_number_and_the_cause() {
             "letter case matters",
         ),
         (
-            format!("{} hybrid", "1".repeat(1 << 20)),
+            format!("{} hybrid", "1".repeat(1 << 15)),
             "…\" is not a peer id",
         ),
         (format!("/p2p/{ONE},/p2p/{TWO} hybrid"), "not a peer id"),
+        (
+            format!("/dns4/a/tcp/1/p2p/{ONE}/dns4/b/tcp/1/p2p/{TWO} deny"),
+            "two have run together",
+        ),
         (format!("/p2p/{ONE}/p2p-circuit hybrid"), "ends in /p2p/"),
         ("/ip4/10.0.0.1/tcp/1 hybrid".into(), "ends in /p2p/"),
         (format!("{THREE} hybrid"), "`any` beside another rule"),
@@ -273,16 +313,42 @@ fn a_file_that_is_missing_or_over_32_mib_is_refused() {
 #[test]
 fn the_limits_are_exact() {
     // Two bytes for each character, so that there is half as much to parse.
-    let mut largest = [0xff, 0xfe].to_vec();
-    largest.extend(b"#\0".repeat((16 << 20) - 1));
-    assert!(load(largest).unwrap().is_empty());
+    let longest_line = format!("{:65535}\n", "* deny");
+    let mut largest = utf16(
+        &format!("\u{feff}{}", longest_line.repeat(256)),
+        u16::to_le_bytes,
+    );
+    largest.truncate(32 << 20);
+    assert_eq!(load(largest).unwrap().len(), 1);
+    let error = load(format!(" {longest_line}")).unwrap_err();
+    assert!(error.to_string().contains("line 1: it has over 64 KiB"));
     // It has no length to ask for.
     #[cfg(unix)]
     assert!((KnownPeers::load("/dev/zero").unwrap_err().to_string()).ends_with("over 32 MiB"));
 
-    let error = "x\n".repeat(100_001).parse::<KnownPeers>().unwrap_err();
-    let last = error.faults().last().unwrap();
-    assert_eq!(last, "line 100000: too many faults to read on");
+    // A `deny` counts however many faults and warnings stand above it.
+    let reading = Reading::new(&("x # a* any\n".repeat(1001) + ONE + " deny"));
+    let found = [
+        reading.faults.len(),
+        reading.warnings.len(),
+        reading.rules.len(),
+    ];
+    assert_eq!(found, [1000, 1000, 1]);
+}
+
+#[test]
+fn memory_follows_the_number_of_rules() {
+    let heap_for =
+        |text: String| allocation_counter::measure(|| drop(Reading::new(&text))).bytes_max;
+    for filler in ["/", "\n", "#", " ", "x\n", "* any\n"] {
+        assert!(heap_for(filler.repeat(1 << 18)) < 200_000, "{filler:?}");
+    }
+    let rules = |count| {
+        (0..count)
+            .map(|_| format!("{} {KEY}\n", PeerId::random()))
+            .collect()
+    };
+    assert!(heap_for(rules(8000)) <= 9 * heap_for(rules(1000)));
 }
 
 #[test]

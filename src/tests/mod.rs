@@ -18,6 +18,8 @@ mod config;
 mod conformance;
 #[cfg(not(portable_tests))]
 mod downgrade;
+#[cfg(all(feature = "ml-dsa", not(portable_tests)))]
+mod file_edits;
 #[cfg(not(portable_tests))]
 mod identity;
 #[cfg(all(feature = "ml-dsa", not(portable_tests)))]
@@ -40,6 +42,8 @@ mod rsa;
 mod rules;
 #[cfg(not(portable_tests))]
 mod signature_cache;
+#[cfg(all(feature = "ml-dsa", not(portable_tests)))]
+mod sources;
 mod stream;
 mod stream_properties;
 #[cfg_attr(not(feature = "ml-dsa"), allow(unused))]
@@ -50,7 +54,7 @@ mod unknown_fields;
 mod upgrade;
 #[cfg(feature = "ml-dsa")]
 mod vectors;
-#[cfg(all(feature = "metrics", not(portable_tests)))]
+#[cfg(all(feature = "metrics", feature = "ml-dsa", not(portable_tests)))]
 mod watch;
 #[cfg(all(feature = "ml-dsa", not(portable_tests)))]
 mod wiping;

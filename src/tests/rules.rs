@@ -6,7 +6,7 @@ use super::support::{
     assert_fails,
     peers::{SIDES, meet_as, new_config},
 };
-use crate::{Error, KnownPeers, Protocol, Refusal, Rule, Security, internal::known_peers};
+use crate::{Error, KnownPeers, Protocol, Refusal, Rule, Security};
 
 #[test]
 fn a_peer_that_needs_hybrid_is_refused_on_noise_before_the_dialer_shows_its_identity() {
@@ -96,13 +96,5 @@ fn the_rules_answer_for_a_connection_that_is_open() {
         assert_eq!(peers.demands_hybrid(), demands_hybrid, "{text}");
         assert!(!peers.is_empty());
         assert_eq!(format!("{peers:?}"), "KnownPeers { len: 1, .. }");
-
-        // As the tool reads them.
-        let peers = known_peers::decode(text.as_bytes()).unwrap();
-        let own = [Some(&id), None].map(|who| known_peers::own_rule(&peers, who));
-        assert_eq!(
-            own.into_iter().flatten().collect::<Vec<_>>(),
-            [peers.rule(&id)]
-        );
     }
 }

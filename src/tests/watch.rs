@@ -2,70 +2,24 @@
 
 use std::{
     fs::{self, File},
-    path::PathBuf,
-    sync::atomic::Ordering,
     thread::sleep,
-    time::{Duration, SystemTime},
+    time::{Duration, Instant, SystemTime},
 };
 
 use libp2p_identity::PeerId;
-use tempfile::TempDir;
+use prometheus_client::{encoding::text::encode, registry::Registry};
 
-use crate::{KnownPeers, Rule, peers::watch::Watcher};
-
-/// 2 seconds, at two polls a second.
-const POLLS: usize = 4;
-
-struct Watched {
-    folder: TempDir,
-    watcher: Watcher,
-    peers: KnownPeers,
-}
+use super::support::{
+    rule_text::{peer, spell},
+    watched::{POLLS, Watched},
+};
+use crate::{Config, KnownPeers, Metrics, Rule};
 
 impl Watched {
-    /// The files are named `0`, `1` and so on.
-    fn new(texts: &[&str]) -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        let mut paths = Vec::new();
-        for (index, text) in texts.iter().enumerate() {
-            paths.push(folder.path().join(index.to_string()));
-            fs::write(&paths[index], text).unwrap();
-        }
-        let peers = KnownPeers::new();
-        peers.replace(KnownPeers::watch(&paths).unwrap());
-        Self {
-            watcher: Watcher::open(&paths).unwrap(),
-            folder,
-            peers,
-        }
-    }
-
-    fn path(&self, name: &str) -> PathBuf {
-        self.folder.path().join(name)
-    }
-
-    fn write(&self, name: &str, text: &str) {
-        fs::write(self.path(name), text).unwrap();
-    }
-
     fn set_time(&self, name: &str, seconds: u64) {
         let file = File::options().write(true).open(self.path(name)).unwrap();
         let time = SystemTime::UNIX_EPOCH + Duration::from_secs(seconds);
         file.set_modified(time).unwrap();
-    }
-
-    /// Returns the rules that are in force afterwards.
-    fn poll(&mut self, times: usize) -> String {
-        for _ in 0..times {
-            self.watcher.poll(&self.peers);
-        }
-        self.peers.to_string()
-    }
-
-    /// The files that do not load now, and the failures so far.
-    fn failures(&self) -> [u64; 2] {
-        let failures = self.peers.reload_failures();
-        [&failures.stale_files, &failures.total].map(|count| count.load(Ordering::Relaxed))
     }
 }
 
@@ -84,13 +38,13 @@ fn a_change_is_seen_however_it_is_made_even_at_the_same_size_and_time() {
     watched.set_time("new", 1);
     fs::rename(watched.path("new"), watched.path("0")).unwrap();
     assert_eq!(watched.poll(POLLS), "* deny\n");
-    assert_eq!(watched.failures(), [0, 0]);
+    assert_eq!(watched.staleness(), (0, 0));
 }
 
 #[test]
 #[cfg(unix)]
 fn the_swap_of_a_linked_folder_is_seen_as_kubernetes_does_it() {
-    let mut watched = Watched::new(&[""]);
+    let mut watched = Watched::new(&["* hybrid"]);
     let link = |watched: &Watched, target: &str, name: &str| {
         std::os::unix::fs::symlink(target, watched.path("temporary")).unwrap();
         fs::rename(watched.path("temporary"), watched.path(name)).unwrap();
@@ -122,65 +76,127 @@ fn a_file_that_does_not_load_leaves_its_rules_and_is_tried_again() {
         let mut watched = Watched::new(&["* deny"]);
         break_it(&watched);
         assert_eq!(watched.poll(5 * POLLS), "* deny\n");
-        assert_eq!(watched.failures(), [1, 1]);
+        assert_eq!(watched.staleness(), (1, 1));
 
         fs::remove_dir(watched.path("0")).ok();
         watched.write("0", "* any");
         assert_eq!(watched.poll(POLLS), "* any\n");
-        assert_eq!(watched.failures(), [0, 1]);
+        assert_eq!(watched.staleness(), (0, 1));
     }
 }
 
 #[test]
-fn a_file_that_is_always_caught_half_written_is_not_loaded_but_reported() {
-    let whole = format!("{} deny\n* hybrid\n", PeerId::random());
-    let mut watched = Watched::new(&[&whole]);
-    for second in 0..20 {
-        watched.write("0", "* hybrid\n");
-        watched.set_time("0", second);
-        assert_eq!(watched.poll(1), whole);
-        assert_eq!(watched.failures(), [u64::from(second >= 7); 2]);
+fn bytes_that_stay_the_same_load_whatever_their_time() {
+    let mut watched = Watched::new(&["* deny"]);
+    for second in 0..POLLS {
+        watched.rename_into_place("0", "* any\n");
+        watched.set_time("0", second as u64);
+        watched.poll(1);
     }
-    watched.write("0", &whole);
-    assert_eq!(watched.poll(POLLS), whole);
-    assert_eq!(watched.failures(), [0, 1]);
+    assert_eq!(watched.poll(0), "* any\n");
+    assert_eq!(watched.staleness(), (0, 0));
 }
 
 #[test]
-fn an_empty_file_is_no_failure_where_there_are_no_rules_to_lose() {
-    let mut watched = Watched::new(&["* deny", ""]);
-    watched.write("1", "# nobody is banned yet");
-    assert_eq!(watched.poll(POLLS), "* deny\n");
-
-    watched.write("0", "");
-    watched.peers.replace(KnownPeers::new());
-    assert_eq!(watched.poll(POLLS), "");
-    assert_eq!(watched.failures(), [0, 0]);
-}
-
-#[test]
-fn of_several_files_deny_wins_and_then_the_first() {
-    let [a, b, c, d] = [(); 4].map(|()| PeerId::random());
-    let first = format!("{a} hybrid\n{b} any\n{c} deny");
-    let second = format!("{a} deny\n{b} hybrid\n{c} any\n* hybrid");
-    let mut watched = Watched::new(&[&first, &second, &format!("{d} any\n* deny")]);
-    let rules =
-        |watched: &Watched| [a, b, c, d, PeerId::random()].map(|it| watched.peers.rule(&it));
-    use Rule::{Any, Deny, Hybrid};
-    assert_eq!(rules(&watched), [Deny, Any, Deny, Any, Hybrid]);
-
-    // A ban takes force while another file is broken.
-    watched.write("0", "broken");
-    watched.write("2", &format!("{d} deny"));
+fn a_file_that_keeps_changing_gives_each_deny_and_is_stale() {
+    let mut text = spell("A any ; * any");
+    let mut watched = Watched::new(&["* hybrid"]);
+    for number in 1..20 {
+        let revoked = PeerId::random();
+        text += &format!("{revoked} deny\n");
+        watched.write("0", &text);
+        watched.poll(1);
+        assert_eq!(watched.peers.rule(&revoked), Rule::Deny);
+        assert_eq!(watched.peers.rule(&peer('A')), Rule::Hybrid);
+        assert_eq!(watched.staleness().0, usize::from(number >= 8));
+    }
     watched.poll(POLLS);
-    assert_eq!(rules(&watched), [Deny, Any, Deny, Deny, Hybrid]);
+    assert_eq!(watched.peers.rule(&peer('A')), Rule::Any);
+    assert_eq!(watched.staleness(), (0, 1));
 }
 
 #[test]
-fn at_the_start_a_missing_or_broken_file_is_an_error_that_names_it() {
+fn a_file_that_has_lost_a_line_is_stale_until_it_is_whole() {
+    let mut watched = Watched::new(&[&spell("A hybrid ; * deny")]);
+    watched.write("0", &spell("B deny"));
+    assert_eq!(watched.poll(5 * POLLS), spell("A hybrid ; B deny ; * deny"));
+    assert_eq!(watched.staleness(), (1, 1));
+    watched.write("0", &spell("B deny ; * any"));
+    assert_eq!(watched.poll(POLLS), spell("B deny ; * any"));
+    assert_eq!(watched.staleness(), (0, 1));
+}
+
+#[test]
+fn what_a_program_sets_is_a_source_of_its_own() {
+    let mut watched = Watched::new(&[&spell("A any ; B deny ; * hybrid")]);
+    let peers = watched.peers.clone();
+    peers.insert(peer('A'), Rule::Deny);
+    assert_eq!(peers.insert(peer('B'), Rule::Any), None);
+    peers.set_default(Rule::Any).unwrap();
+    watched.write("0", &spell("A any ; B deny ; * hybrid ; # a note"));
+    assert_eq!(watched.poll(POLLS), spell("A deny ; B deny ; * hybrid"));
+
+    assert_eq!(peers.remove(&peer('B')), Some(Rule::Any));
+    peers.replace(KnownPeers::new());
+    assert_eq!(peers.to_string(), spell("A any ; B deny ; * hybrid"));
+}
+
+#[test]
+fn a_file_that_is_not_read_for_5_seconds_is_stale_with_one_warning() {
+    let before = Instant::now();
+    let mut watched = Watched::new(&["* deny"]);
+    let peers = watched.peers.clone();
+    let soon = before + Duration::from_millis(4900);
+    assert!(peers.find_overdue_files(soon).is_empty());
+    assert_eq!(peers.staleness(soon), (0, 0));
+
+    // After a fork, no thread is left that could have noticed it.
+    let late = Instant::now() + Duration::from_secs(5);
+    assert_eq!(peers.staleness(late), (1, 0));
+    assert_eq!(peers.find_overdue_files(late).len(), 1);
+    assert_eq!(peers.find_overdue_files(late).len(), 0);
+    watched.poll(1);
+    assert_eq!(watched.staleness(), (0, 1));
+}
+
+#[test]
+fn the_metrics_show_the_list_in_force_and_a_stale_file() {
+    let mut watched = Watched::new(&[&spell("list ; A hybrid ; * deny"), "* any"]);
+    let mut registry = Registry::default();
+    let _config = Config::new(&libp2p_identity::Keypair::generate_ed25519())
+        .unwrap()
+        .with_known_peers(watched.peers.clone())
+        .with_metrics(Metrics::new(&mut registry));
+    watched.write("1", "");
+    watched.poll(POLLS);
+    let mut page = String::new();
+    encode(&mut page, &registry).unwrap();
+    for line in [
+        "_list_serial 7\n",
+        "_list_expiry_timestamp_seconds 253402300799\n",
+        "_stale_files 1\n",
+        "_reload_failures_total 1\n",
+        "_rules_info gauge\n",
+    ] {
+        assert!(page.contains(line), "{line} in {page}");
+    }
+}
+
+#[test]
+fn following_a_file_that_does_not_change_takes_no_copy_of_it() {
+    let text = format!("* deny\n{}", "# a note\n".repeat(100_000));
+    let mut watched = Watched::new(&[&text]);
+    let heap = allocation_counter::measure(|| drop(watched.poll(POLLS)));
+    assert!(heap.bytes_max < text.len() as u64 / 10, "{heap:?}");
+}
+
+#[test]
+fn at_the_start_a_missing_broken_or_empty_file_is_an_error_that_names_it() {
     let watched = Watched::new(&["* any"]);
     watched.write("broken", "* nonsense");
-    for name in ["broken", "missing"] {
+    watched.write("empty", "# all gone\n");
+    watched.write("edited", &(spell("list ; * deny") + &spell("A any")));
+    for name in ["broken", "missing", "empty", "edited"] {
         let error = KnownPeers::watch([watched.path("0"), watched.path(name)]).unwrap_err();
         let path = watched.path(name);
         assert!(error.to_string().starts_with(path.to_str().unwrap()));
@@ -192,6 +208,7 @@ fn at_the_start_a_missing_or_broken_file_is_an_error_that_names_it() {
 #[test]
 fn the_thread_follows_a_file_and_does_not_keep_the_rules_alive() {
     let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, "* any").unwrap();
     let peers = KnownPeers::watch([&file]).unwrap();
     let wait_until = |is_done: &dyn Fn() -> bool| {
         let found = (0..6000).find(|_| {

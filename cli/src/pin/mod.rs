@@ -7,7 +7,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use libp2p_noise_hfs::Rule;
+use libp2p_noise_hfs::{
+    Rule,
+    internal::{holding, known_peers::Reading},
+};
 
 use self::plan::{Change, Plan, Sighting};
 use crate::{
@@ -27,7 +30,7 @@ use crate::{
 #[group(skip)]
 #[command(after_help = "\
 A rule is only ever added or tightened. A node that has another key, was rolled back or cannot be \
-reached keeps its lines.
+reached keeps its lines. One that lacks hybrid gets none, since anyone on the path can make it seem so.
 
 Exit status: 0 if every node has a rule that it meets, 1 if one does not, 2 for bad input or a \
 file that cannot be written, 130 after Ctrl-C.
@@ -57,18 +60,19 @@ pub fn run(args: &Args) -> Result<Exit, Fatal> {
     let store = Store::find(path)?;
     // The file is parsed before the scan, so that a fault in it shows at once.
     let bytes_before_scan = store.read_or_empty()?;
-    let mut rules = rules::parse(path, &bytes_before_scan)?;
+    let mut reading = parse(path, &bytes_before_scan)?;
 
     let mut sightings: Vec<Sighting> = Vec::new();
-    let scan = probe::scan(&args.options, ids, None, Goal::HybridPin, &mut sightings)?;
+    let scan = probe::scan(&args.options, ids, None, Goal::Hybrid, &mut sightings)?;
     store.stop_if_interrupted()?;
 
     let lock = store.lock_unless(args.dry_run)?;
     // Another run may have changed the file during the scan.
     let mut bytes = store.read_or_empty()?;
     if bytes != bytes_before_scan {
-        rules = rules::parse(path, &bytes)?;
+        reading = parse(path, &bytes)?;
     }
+    let rules = holding(reading.rules.clone());
     let plan = Plan::new(&rules, &sightings, &scan.tally);
     for note in &plan.notes {
         print_note(note);
@@ -83,9 +87,9 @@ pub fn run(args: &Args) -> Result<Exit, Fatal> {
 
     print_changes(args, &plan)?;
     let text = text::decode(&bytes);
-    warnings::print_all(path, &text);
+    warnings::print_all(path, &text, &reading);
     if !plan.changes.is_empty() {
-        signed::remind_to_sign(path, &text);
+        signed::remind_to_sign(path, &reading.rules);
     }
     if plan.failures == 0 {
         scan.tally.require_a_probe()?;
@@ -93,11 +97,23 @@ pub fn run(args: &Args) -> Result<Exit, Fatal> {
     Ok(scan.exit(plan.failures == 0))
 }
 
+fn parse(path: &Path, bytes: &[u8]) -> Result<Reading, Fatal> {
+    let text = rules::decode(path, bytes)?;
+    if signed::is_installed(&text) {
+        return Err(Fatal::not_replaced(
+            path,
+            "`accept` has installed it, and only a `deny` may be added: pin in a second file, or in \
+             the governors' copy",
+        ));
+    }
+    rules::parse(path, &text)
+}
+
 fn check_file_name(path: &Path) -> Result<(), Fatal> {
     let name = path.to_string_lossy();
     if name == "-" {
         return Err(Fatal::bad_input(
-            "pin edits a file: name one, or use `probe --pin` to print lines",
+            "pin edits a file: name one, and add --dry-run to only print the lines",
         ));
     }
     if !path.exists() && name.parse::<Address>().is_ok() {
@@ -129,11 +145,11 @@ fn apply(bytes: &[u8], changes: &[Change<'_>]) -> Result<Vec<u8>, String> {
                 edits.extend(lines.iter().filter_map(set_rule));
             }
             Some([.., last]) => edits.push(Edit::insert_after(last, change.line())),
-            _ => appended.push(Edit::append(&file, change.line())),
+            _ => appended.push(change.line()),
         }
     }
     // New peers come last, so that none stands between the lines of the file's last peer.
-    edits.extend(appended);
+    edits.extend(Edit::add_rules(&file, appended));
     file.apply(edits)
 }
 

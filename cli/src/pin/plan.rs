@@ -4,9 +4,7 @@
 use std::{collections::HashMap, io};
 
 use libp2p::PeerId;
-use libp2p_noise_hfs::{
-    Error, KnownPeers, Refusal, Rule, Security, internal::known_peers::own_rule,
-};
+use libp2p_noise_hfs::{Error, KnownPeers, Refusal, Rule, Security, internal::rules_of};
 
 use crate::probe::{Format, Node, Tally, strictest_rule, strictness};
 
@@ -109,6 +107,13 @@ impl<'a> Plan<'a> {
         };
         if !is_stricter {
             self.unchanged += 1;
+        } else if change.new == Rule::Any {
+            let cause = format!(
+                "it declined hybrid, or someone on the path made it seem so. To exempt it from a \
+                 later `* hybrid` or `* deny`, add this line to the file: {} any",
+                change.peer
+            );
+            self.fail(change.name, &cause);
         } else if let Some(conflict) = tally.key_conflict(&change.peer) {
             self.fail(change.name, &conflict);
         } else {
@@ -153,7 +158,7 @@ fn candidates<'a>(rules: &KnownPeers, sightings: &'a [Sighting]) -> Vec<Change<'
         }
         let candidate = Change {
             peer: *peer,
-            old: own_rule(rules, Some(peer)),
+            old: own_rule(rules, peer),
             new: strictest_rule(security),
             name: &sighting.name,
         };
@@ -165,6 +170,10 @@ fn candidates<'a>(rules: &KnownPeers, sightings: &'a [Sighting]) -> Vec<Change<'
         }
     }
     candidates
+}
+
+fn own_rule(rules: &KnownPeers, peer: &PeerId) -> Option<Rule> {
+    rules_of(rules).peers.get(peer).cloned()
 }
 
 fn explain(error: &Error, rules: &KnownPeers, peer: &PeerId, security: &Security) -> String {
@@ -180,7 +189,7 @@ fn explain(error: &Error, rules: &KnownPeers, peer: &PeerId, security: &Security
             rules.rule(peer)
         ),
         Refusal::NotHybrid => format!("{error}. It was rolled back, or the path forces /noise"),
-        Refusal::Denied if own_rule(rules, Some(peer)).is_none() => {
+        Refusal::Denied if own_rule(rules, peer).is_none() => {
             format!("`* deny` keeps it out. To make it a member, add this line to the file: {line}")
         }
         _ => error.to_string(),

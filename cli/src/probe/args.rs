@@ -28,9 +28,6 @@ pub struct Args {
     /// Print JSON instead of a table
     #[arg(long)]
     pub json: bool,
-    /// Print known-peers lines instead of a table. To keep them in a file, use `noise-hfs pin`
-    #[arg(long, conflicts_with = "json")]
-    pub pin: bool,
     /// Check each node against its rule in this file; - is standard input
     #[arg(long, value_name = "FILE")]
     pub known_peers: Option<PathBuf>,

@@ -28,7 +28,7 @@ pub use self::{
 use self::{
     dial::{Clock, Dialer, Dns, Layers, Pace, Scanner},
     input::{Target, Targets, secrets::Credentials},
-    report::{Json, Pins, Report, Table},
+    report::{Json, Report, Table},
     verdict::DryRun,
 };
 use crate::{
@@ -75,7 +75,7 @@ pub fn run(args: &Args) -> Result<Exit, Fatal> {
         return Ok(Exit::Interrupted);
     }
     scan.tally.require_a_probe()?;
-    Ok(scan.exit(scan.tally.meets(goal) && !format.has_failure()))
+    Ok(scan.exit(scan.tally.meets(goal)))
 }
 
 /// Probes the targets, and hands each node to `format`. Ctrl-C ends it early, with no error.
@@ -115,15 +115,13 @@ pub fn scan(
 fn goal(args: &Args, ids: &[Id]) -> Result<Goal, Fatal> {
     let has_rules = args.known_peers.is_some();
     let tries_hybrid = ids.iter().copied().any(Id::is_hybrid);
-    if !tries_hybrid && (has_rules || args.pin) {
+    if !tries_hybrid && has_rules {
         return Err(Fatal::bad_input(
-            "--pin and --known-peers need a hybrid attempt, which --protocol leaves out",
+            "--known-peers needs a hybrid attempt, which --protocol leaves out",
         ));
     }
     Ok(if has_rules {
         Goal::ItsRule
-    } else if args.pin {
-        Goal::HybridPin
     } else if tries_hybrid {
         Goal::Hybrid
     } else {
@@ -134,8 +132,6 @@ fn goal(args: &Args, ids: &[Id]) -> Result<Goal, Fatal> {
 fn format(args: &Args) -> Box<dyn Format> {
     if args.json {
         Box::new(Json::default())
-    } else if args.pin {
-        Box::new(Pins::default())
     } else {
         Box::new(Table)
     }

@@ -103,9 +103,6 @@ impl Node {
         if self.is_hybrid_only_by_alias() {
             return Err(ONLY_ALIAS);
         }
-        if let Some(refusal) = self.refusal() {
-            return Err(refusal);
-        }
         self.default_handshake()
     }
 

@@ -1,7 +1,7 @@
 //! The dry run: what a known-peers file makes of a node.
 
 use libp2p::PeerId;
-use libp2p_noise_hfs::{KnownPeers, Rule, Security, internal::known_peers::own_rule};
+use libp2p_noise_hfs::{KnownPeers, Rule, Security, internal::rules_of};
 
 /// What `--known-peers` and `--require` ask of each node.
 #[derive(Clone)]
@@ -39,9 +39,10 @@ pub enum Source {
 impl DryRun {
     pub fn judge(&self, peer: &PeerId, security: &Security) -> Verdict {
         let rule = self.rules.rule(peer);
-        let source = if own_rule(&self.rules, Some(peer)).is_some() {
+        let lines = rules_of(&self.rules);
+        let source = if lines.peers.contains_key(peer) {
             Source::OwnLine
-        } else if own_rule(&self.rules, None).is_some() {
+        } else if lines.default.is_some() {
             Source::EveryoneElse
         } else {
             Source::Nowhere

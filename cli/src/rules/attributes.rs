@@ -60,7 +60,7 @@ fn copy_extended(old: &File, new: &File) -> io::Result<()> {
 fn names(file: &File) -> io::Result<Vec<OsString>> {
     match file.list_xattr() {
         Ok(names) => Ok(names.collect()),
-        Err(cause) if cause.kind() == io::ErrorKind::Unsupported => Ok(Vec::new()),
+        Err(cause) if super::store::is_unsupported(&cause) => Ok(Vec::new()),
         Err(cause) => Err(cause),
     }
 }

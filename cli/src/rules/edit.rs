@@ -3,9 +3,12 @@
 use std::ops::Range;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
-use libp2p_noise_hfs::{Rule, internal::known_peers::MAX_FILE_LEN};
+use libp2p_noise_hfs::{
+    Rule,
+    internal::known_peers::{Header, MAX_FILE_LEN},
+};
 
-use super::line::Line;
+use super::line::{Line, final_star, lines};
 
 /// A file that is about to be changed.
 pub struct Original {
@@ -44,6 +47,16 @@ impl Edit {
 
     pub fn append(file: &Original, new: String) -> Self {
         Self::Insert(file.text.len(), new)
+    }
+
+    /// Adds the rules of peers that have no line yet. In an unsigned file they go above a final
+    /// `*`, since only the loss of that line shows that the file was cut short.
+    pub fn add_rules(file: &Original, new: Vec<String>) -> impl Iterator<Item = Self> {
+        let is_unsigned = matches!(Header::find(&file.text), Ok(None));
+        let star = final_star(&file.text).filter(|_| is_unsigned);
+        let position = star.map_or(file.text.len(), |line| line.range().start);
+        new.into_iter()
+            .map(move |line| Self::Insert(position, line))
     }
 
     fn range(&self) -> Range<usize> {
@@ -94,7 +107,8 @@ impl Original {
             match edit {
                 Edit::Replace(_, text) => new.extend_from_slice(text.as_bytes()),
                 Edit::Insert(_, line) => {
-                    let is_in_mid_line = !matches!(new.last(), None | Some(b'\n' | b'\r'));
+                    let is_in_mid_line = !matches!(new.last(), None | Some(b'\n' | b'\r'))
+                        && !new.ends_with(line_end);
                     if is_in_mid_line {
                         new.extend_from_slice(line_end);
                     }
@@ -113,11 +127,13 @@ impl Original {
         Ok(file)
     }
 
-    fn line_end(&self) -> &'static [u8] {
-        let used = ["\r\n", "\n", "\r"]
-            .into_iter()
-            .find(|end| self.text.contains(end));
-        used.unwrap_or("\n").as_bytes()
+    /// That of the first line.
+    fn line_end(&self) -> &[u8] {
+        let first = lines(&self.text).next().map(|line| line.end());
+        first
+            .filter(|end| !end.is_empty())
+            .unwrap_or("\n")
+            .as_bytes()
     }
 
     fn encode(&self, utf8: &[u8]) -> Vec<u8> {

@@ -8,7 +8,7 @@ use std::{
 use libp2p::PeerId;
 use libp2p_noise_hfs::{
     Rule,
-    internal::known_peers::{self, Entry, parse_line},
+    internal::known_peers::{self, Entry, parse_line, words},
 };
 
 #[derive(Clone, Copy)]
@@ -42,6 +42,12 @@ impl<'a> Line<'a> {
     /// Whether the line has nothing but a comment or white space.
     pub fn has_no_rule(&self) -> bool {
         self.before_comment().chars().all(is_blank)
+    }
+
+    /// The line end, which is empty on a last line that has none.
+    pub fn end(&self) -> &'a str {
+        let is_end = |character: char| known_peers::LINE_ENDS.contains(&character);
+        &self.text[self.text.trim_end_matches(is_end).len()..]
     }
 
     /// The word that names the rule, unparsed.
@@ -79,13 +85,15 @@ pub fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
         })
 }
 
-pub fn words(text: &str) -> impl DoubleEndedIterator<Item = &str> {
-    text.split(is_blank).filter(|word| !word.is_empty())
-}
-
 /// Files that were joined have byte order marks inside, which count as white space.
 fn is_blank(character: char) -> bool {
     character.is_whitespace() || character == '\u{feff}'
+}
+
+/// The last line that has a rule, if that is the rule of `*`.
+pub fn final_star(text: &str) -> Option<Line<'_>> {
+    let last = lines(text).filter(|line| !line.has_no_rule()).last()?;
+    (words(last.text).next() == Some("*")).then_some(last)
 }
 
 /// The lines that give each of `peers` a rule, in the order of the file.
@@ -115,6 +123,10 @@ pub fn lines_of_peers<'a>(
 /// The peer id of a line, unless it is written as a CID.
 fn base58_peer_id(line: Line<'_>) -> Option<&str> {
     let who = words(line.before_comment()).next()?;
-    let id = who.trim_end_matches('/').rsplit('/').next()?;
+    // A CID in base64 may have a `/` in it, and is no address for that.
+    let id = match who.strip_prefix('/') {
+        Some(address) => address.trim_end_matches('/').rsplit('/').next()?,
+        None => who,
+    };
     (id.starts_with('1') || id.starts_with("Qm")).then_some(id)
 }

@@ -1,7 +1,7 @@
 //! Known-peers files. The parser is the one that a node uses, so the two cannot disagree.
 //!
-//! `line` splits a file into lines, and `warnings` finds likely mistakes in one that loads. `edit`
-//! makes the bytes of a changed file, and `store` puts them in place.
+//! `line` splits a file into lines, and `warnings` finds likely mistakes in one. `edit` makes the
+//! bytes of a changed file, and `store` puts them in place.
 
 #[cfg(unix)]
 mod attributes;
@@ -10,38 +10,69 @@ pub mod line;
 pub mod store;
 pub mod warnings;
 
-use std::path::Path;
+use std::{borrow::Cow, path::Path};
 
 use libp2p_noise_hfs::{
     KnownPeers,
-    internal::known_peers::{self, MAX_FILE_LEN},
+    internal::{
+        holding,
+        known_peers::{self, MAX_FILE_LEN, Reading, Rules},
+    },
 };
 
 use crate::{exit::Fatal, text};
 
-/// Reads the rules of a file, and prints its warnings.
+/// Reads the rules of a file, and prints its warnings. It may be a list that is yet to be signed.
 pub fn load(path: &Path) -> Result<KnownPeers, Fatal> {
     let bytes = read(path)?;
-    let rules = parse(path, &bytes)?;
-    warnings::print_all(path, &text::decode(&bytes));
-    Ok(rules)
+    let text = decode(path, &bytes)?;
+    let reading = parse(path, &text)?;
+    warnings::print_all(path, &text, &reading);
+    Ok(holding(reading.rules))
 }
 
-/// Reads at most one byte past the limit, which is enough for the parser to refuse the file.
+/// Reads at most one byte past the limit, which is enough for `decode` to refuse the file.
 pub fn read(path: &Path) -> Result<Vec<u8>, Fatal> {
     let mut bytes = Vec::new();
     text::read_up_to(&mut bytes, path, MAX_FILE_LEN + 1)?;
     Ok(bytes)
 }
 
-pub fn parse(path: &Path, bytes: &[u8]) -> Result<KnownPeers, Fatal> {
+pub fn decode<'a>(path: &Path, bytes: &'a [u8]) -> Result<Cow<'a, str>, Fatal> {
     known_peers::decode(bytes).map_err(|cause| Fatal::bad_file(path, cause))
 }
 
+/// Fails on a line with a fault. Unlike a node, it takes a file that is still being made: one with
+/// no rule, or a list that has changed since it was signed.
+pub fn parse(path: &Path, text: &str) -> Result<Reading, Fatal> {
+    let reading = Reading::of_new_list(text);
+    match describe_faults(&reading) {
+        Some(faults) => Err(Fatal::bad_file(path, faults)),
+        None => Ok(reading),
+    }
+}
+
+/// The first fault of a line, and how many more there are.
+pub fn describe_faults(reading: &Reading) -> Option<String> {
+    match &reading.faults[..] {
+        [] => None,
+        [only] => Some(only.clone()),
+        [first, rest @ ..] => Some(format!("{first} (and {} more)", rest.len())),
+    }
+}
+
 /// `1 rule`, `2 rules` and so on.
-pub fn describe_count(rules: &KnownPeers) -> String {
+pub fn describe_count(rules: &Rules) -> String {
     match rules.len() {
         1 => "1 rule".into(),
         count => format!("{count} rules"),
     }
+}
+
+pub fn describe_peers(rules: &Rules) -> String {
+    let counts = rules.counts();
+    format!(
+        "peers: {} pinned, {} hybrid, {} any, {} denied",
+        counts.pinned, counts.hybrid, counts.any, counts.denied
+    )
 }

@@ -160,7 +160,7 @@ impl<'a> Store<'a> {
             options.open(path)?
         };
         draft.write_all(bytes)?;
-        draft.sync_all()
+        sync(&draft)
     }
 
     #[cfg(unix)]
@@ -174,7 +174,7 @@ impl<'a> Store<'a> {
     }
 
     /// When in doubt the file exists, so that one which cannot be read is never taken as missing.
-    fn exists(&self) -> bool {
+    pub fn exists(&self) -> bool {
         self.path.try_exists().unwrap_or(true)
     }
 
@@ -186,4 +186,21 @@ impl<'a> Store<'a> {
         name.push(suffix);
         self.folder.join(name)
     }
+}
+
+/// Some network file systems cannot promise that a write has reached the disk.
+pub fn sync(file: &File) -> io::Result<()> {
+    match file.sync_all() {
+        Err(cause) if is_unsupported(&cause) => Ok(()),
+        result => result,
+    }
+}
+
+/// On macOS `ENOTSUP` differs from `EOPNOTSUPP`, and Rust gives only the second a kind.
+pub fn is_unsupported(cause: &io::Error) -> bool {
+    #[cfg(unix)]
+    if cause.raw_os_error() == Some(libc::ENOTSUP) {
+        return true;
+    }
+    cause.kind() == io::ErrorKind::Unsupported
 }

@@ -1,78 +1,90 @@
-//! Likely mistakes in a known-peers file that loads.
+//! Likely mistakes in a known-peers file.
 
 use std::{
     collections::{HashMap, HashSet},
-    ops::RangeInclusive,
     path::Path,
 };
 
-use libp2p_noise_hfs::internal::{known_peers::parse_line, parse_peer_id};
+use libp2p_noise_hfs::{
+    Rule,
+    internal::known_peers::{Reading, Rules},
+};
 
-use super::line::{Line, lines, words};
+use super::line::{Line, lines, lines_of_peers};
 use crate::exit::warn_of;
 
-/// From a SHA-256 hash in base58 to a secp256k1 key as a CID in hex.
-const PEER_ID_LENGTHS: RangeInclusive<usize> = 46..=83;
-
-pub fn print_all(path: &Path, text: &str) {
-    let lines: Vec<Line<'_>> = lines(text).collect();
-    let mut warnings = rules_in_comments(&lines);
-    warnings.extend(shared_keys(&lines));
-    warnings.extend(lines.last().and_then(open_comment));
+pub fn print_all(path: &Path, text: &str, reading: &Reading) {
+    let mut warnings = reading.warnings.clone();
+    warnings.extend(hidden_text(text));
+    warnings.extend(shared_keys(text));
+    warnings.extend(lines(text).last().and_then(open_comment));
     for warning in warnings {
         warn_of(path, &warning);
     }
 }
 
-/// A rule ends up in a comment when it is appended to a file that has no last line end.
-fn rules_in_comments(lines: &[Line<'_>]) -> Vec<String> {
-    let warning = |line: &Line<'_>| {
-        let rule = rule_in_comment(line)?;
-        Some(format!(
-            "line {}: `{rule}` is inside a comment, and is not in force: if it is meant to be, \
-             start a new line before it",
-            line.number
-        ))
+/// The first line that a terminal shows otherwise than a node reads it.
+pub fn hidden_text(text: &str) -> Option<String> {
+    // A terminal shows these two alike.
+    fn kind_of(end: &str) -> &str {
+        if end == "\r\n" { "\n" } else { end }
+    }
+    let has_line_feed = text.contains('\n');
+    let usual_end = if has_line_feed {
+        "\n"
+    } else {
+        lines(text).next()?.end()
     };
-    lines.iter().filter_map(warning).collect()
+    lines(text).find_map(|line| {
+        let end = kind_of(line.end());
+        let content = &line.text[..line.text.len() - line.end().len()];
+        let odd_end = end.chars().next().filter(|_| end != usual_end);
+        let character = content.chars().find(|&it| can_hide_text(it)).or(odd_end)?;
+        Some(format!(
+            "line {}: it has the character U+{:04X}, so a terminal may not show the rules as they \
+             are: take it out",
+            line.number, character as u32
+        ))
+    })
 }
 
-fn rule_in_comment(line: &Line<'_>) -> Option<String> {
-    // An appended rule may bring a comment of its own, so each part between two `#` is looked at.
-    let parts = line.comment()?.split('#');
-    let mut parts = parts.filter(|part| words(part).next().is_some()).peekable();
-    if line.has_no_rule() {
-        // A whole rule at the start of a comment line was commented out on purpose.
-        parts.next_if(|first| parse_line(first).is_ok());
+fn can_hide_text(character: char) -> bool {
+    let changes_direction = matches!(
+        character,
+        '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'
+    );
+    changes_direction || character.is_control() && character != '\t'
+}
+
+/// A line without effect is not in the digest, so anyone could have added it. It would come into
+/// force when the line that overrides it is deleted.
+pub fn lines_without_effect(text: &str, rules: &Rules) -> Vec<String> {
+    let mut found = Vec::new();
+    for (peer, lines) in lines_of_peers(text, &rules.overridden) {
+        let is_denied = *rules.of(Some(&peer)) == Rule::Deny;
+        for line in lines {
+            match line.peer_and_rule() {
+                Some((_, rule)) if is_denied && rule != Rule::Deny => {
+                    found.push((line.number, "`deny`"))
+                }
+                Some((_, Rule::Hybrid)) => found.push((line.number, "a pin")),
+                _ => {}
+            }
+        }
     }
-    parts.find_map(rule_at_end)
-}
-
-/// The peer and the rule that `text` ends in, if it does.
-fn rule_at_end(text: &str) -> Option<String> {
-    let mut from_end = words(text).rev();
-    let rule = from_end.next()?;
-    let before_rule = from_end.next()?;
-    parse_line(&format!("* {rule}")).ok()?;
-    let who = who_at_end(before_rule)?;
-    Some(format!("{who} {rule}"))
-}
-
-/// The peer id or `*` that `word` ends in. The comment's last word may be joined to its front.
-fn who_at_end(word: &str) -> Option<&str> {
-    let word = word.trim_end_matches('/');
-    if word.ends_with('*') {
-        return Some("*");
-    }
-    PEER_ID_LENGTHS
-        .filter_map(|length| word.get(word.len().checked_sub(length)?..))
-        .find(|ending| parse_peer_id(ending).is_ok())
+    found.sort_unstable();
+    let describe = |(number, stricter)| {
+        format!(
+            "line {number}: {stricter} overrides it, so it has no effect and is not signed: delete it"
+        )
+    };
+    found.into_iter().map(describe).collect()
 }
 
 /// Two peers have one key when a machine was cloned with its key, or a line was copied.
-fn shared_keys(lines: &[Line<'_>]) -> Vec<String> {
-    let mut lines_by_key: HashMap<String, Vec<&Line<'_>>> = HashMap::new();
-    for line in lines {
+fn shared_keys(text: &str) -> Vec<String> {
+    let mut lines_by_key: HashMap<String, Vec<Line<'_>>> = HashMap::new();
+    for line in lines(text) {
         // Of the rules, only a fingerprint has a colon.
         if let Some(key) = line.rule_word().filter(|word| word.contains(':')) {
             let key = key.to_ascii_lowercase();
@@ -96,7 +108,7 @@ fn shared_keys(lines: &[Line<'_>]) -> Vec<String> {
     warnings
 }
 
-fn name_several_peers(lines: &[&Line<'_>]) -> bool {
+fn name_several_peers(lines: &[Line<'_>]) -> bool {
     if lines.len() < 2 {
         return false;
     }
@@ -105,12 +117,12 @@ fn name_several_peers(lines: &[&Line<'_>]) -> bool {
     peers.len() > 1
 }
 
-fn open_comment(last: &Line<'_>) -> Option<String> {
-    let is_open = last.comment().is_some() && !last.text.ends_with(['\n', '\r']);
+fn open_comment(last: Line<'_>) -> Option<String> {
+    let is_open = last.comment().is_some() && last.end().is_empty();
     is_open.then(|| {
         format!(
-            "line {}: the file ends in a comment with no line end, so a rule that is appended, or \
-             already was, is lost in it: end the line",
+            "line {}: the file ends in a comment with no line end, so a rule that is appended \
+             runs into it: end the line",
             last.number
         )
     })

@@ -1,21 +1,21 @@
 //! `accept`: puts a signed list in force, if enough of the named signers have signed it.
 
-use std::{cmp::Ordering, collections::HashSet, num::NonZeroUsize, path::PathBuf};
+use std::{collections::HashSet, num::NonZeroUsize, path::PathBuf, sync::Arc};
 
 use libp2p_noise_hfs::{
-    Fingerprint, KnownPeers, ParseError,
-    internal::known_peers::{self, MAX_FILE_LEN},
+    Fingerprint, ParseError,
+    internal::known_peers::{self, Header, MAX_FILE_LEN, Network, Reading, Rules, Time, words},
 };
 
 use super::{
     changes::Changes,
-    header::{Header, Network},
-    list::{SignedList, parse_header},
+    installed::{self, Installed},
+    list::{SignedList, signature_line},
+    print_bans, warn_of_expiry,
 };
 use crate::{
-    exit::{Exit, Fatal, dry_run_suffix, print, print_about, warn_of},
-    rules::{self, line::words, store::Store},
-    text,
+    exit::{Exit, Fatal, dry_run_suffix, print_about, warn_of},
+    rules::{self, store::Store},
 };
 
 #[derive(clap::Args)]
@@ -27,7 +27,8 @@ use crate::{
 )]
 #[command(after_help = "\
 NEW must be for the network, have enough signatures, not have expired, and have a serial above \
-that of LIVE. Otherwise LIVE is left as it is.
+that of LIVE. Otherwise LIVE is left as it is. Only what was signed is installed, and the \
+`deny` lines that you have added to LIVE stay.
 
 Exit status: 0 if NEW is in force, now or already, 1 if it is refused, 2 for bad arguments or a \
 file that cannot be read or written, 130 after Ctrl-C.
@@ -62,48 +63,64 @@ pub struct Args {
 /// A list whose rules, network, signatures and expiry are all good.
 struct Verified {
     header: Header,
-    rules: KnownPeers,
-}
-
-/// The file that is in force. Its signatures are not verified: it was accepted under the signers
-/// of its day, and whoever can write it needs no signature.
-struct Live {
-    /// `None` if the file is missing or unsigned.
-    header: Option<Header>,
-    rules: KnownPeers,
+    rules: Arc<Rules>,
+    /// Those of the named signers.
+    signature_lines: Vec<String>,
 }
 
 pub fn run(args: &Args) -> Result<Exit, Fatal> {
     let signers = distinct_signers(args)?;
     let store = Store::find(&args.live)?;
-    let refuse = |cause: String| Fatal::refused(&args.new, cause);
-    let bytes = rules::read(&args.new)?;
-    let new = verify(&bytes, args, &signers).map_err(refuse)?;
+    let not_replaced = |cause: String| Fatal::not_replaced(&args.live, cause);
+    let new = verify(&rules::read(&args.new)?, args, &signers)
+        .map_err(|cause| Fatal::refused(&args.new, cause))?;
 
     // LIVE is read under the lock, so that a slower run cannot put an older list over a newer one.
     let lock = store.lock_unless(args.dry_run)?;
-    let live = parse_live(&store.read_or_empty()?, &args.network)
-        .map_err(|cause| Fatal::not_replaced(&args.live, cause))?;
-    if let Some(live_header) = &live.header {
-        check_serial(live_header, &new.header).map_err(refuse)?;
+    let live_bytes = store.read_or_empty()?;
+    let live = match store.exists() {
+        true => Installed::parse(&live_bytes, &args.network).map_err(not_replaced)?,
+        false => Installed::default(),
+    };
+    let changes = Changes::between(&live.rules, &new.rules);
+    if let Some(live_header) = &live.rules.header {
+        check_serial(args, live_header, &new.header, &changes)?;
     }
 
+    let own_lines = live.own_lines_under(&new.rules);
+    let text = installed::render(
+        &new.header,
+        &new.rules,
+        &new.signature_lines,
+        &own_lines.text,
+    );
+    if text.len() as u64 > MAX_FILE_LEN {
+        return Err(not_replaced(format!(
+            "it would have over {} MiB",
+            MAX_FILE_LEN >> 20
+        )));
+    }
+    if let Some(lock) = lock
+        && text.as_bytes() != live_bytes
+    {
+        store.replace(text.as_bytes(), lock)?;
+    }
+
+    for warning in &own_lines.warnings {
+        warn_of(&args.live, warning);
+    }
+    warn_of_expiry(&args.live, &new.header);
+    changes.print()?;
+    print_bans(&Reading::new(&own_lines.text).rules)?;
     let serial = new.header.serial;
-    let changes = Changes::between(&live.rules, &new.rules);
-    if live.header == Some(new.header) {
-        if changes.is_empty() {
+    if live.rules.header == Some(new.header) {
+        if live.is_whole {
             print_about(&args.live, format!("serial {serial} is in force already"))?;
             return Ok(Exit::Passed);
         }
         let finding = "its rules were edited after they were accepted, and this undoes the edits: \
-                       keep a local rule in a second file";
+                       keep any rule but a `deny` in a second file";
         warn_of(&args.live, finding);
-    }
-    if let Some(lock) = lock {
-        store.replace(&bytes, lock)?;
-    }
-    if !changes.is_empty() {
-        print(&changes)?;
     }
     let summary = changes.summary();
     let suffix = dry_run_suffix(args.dry_run);
@@ -132,7 +149,14 @@ fn distinct_signers(args: &Args) -> Result<HashSet<Fingerprint>, Fatal> {
 }
 
 fn verify(bytes: &[u8], args: &Args, signers: &HashSet<Fingerprint>) -> Result<Verified, String> {
-    let list = parse_list(bytes)?;
+    if bytes.is_empty() {
+        return Err("it is empty".into());
+    }
+    let text = known_peers::decode(bytes).map_err(|cause| cause.to_string())?;
+    let list = SignedList::parse(&text)?.ok_or(
+        "it is not a signed list: it was never signed, or is something else, such as a server's \
+         error page",
+    )?;
     let header = &list.header;
     if header.network != args.network {
         return Err(format!(
@@ -140,53 +164,49 @@ fn verify(bytes: &[u8], args: &Args, signers: &HashSet<Fingerprint>) -> Result<V
             header.network, args.network
         ));
     }
-    let rules = known_peers::decode(bytes)
-        .map_err(|cause| format!("it was changed or cut short: {cause}"))?;
-    if !header.is_for_rules(&rules.digest()) {
+    let reading = Reading::of_new_list(&text);
+    if let Some(faults) = rules::describe_faults(&reading) {
+        return Err(format!("it was changed or cut short: {faults}"));
+    }
+    if header.digest != reading.rules.digest() {
         return Err("its rules are not those that were signed: it was changed or cut short".into());
     }
-    check_signatures(&list, signers, args.threshold.get())?;
-    if header.has_expired() {
+    if reading.rules.is_empty() {
+        return Err("it has no rule, so no node would load it".into());
+    }
+    let signature_lines = trusted_signatures(&list, signers, args.threshold.get())?;
+    if Time::now() >= header.expires {
         return Err(format!("it expired at {}", header.expires));
     }
     Ok(Verified {
         header: list.header,
-        rules,
+        rules: reading.rules,
+        signature_lines,
     })
 }
 
-fn parse_list(bytes: &[u8]) -> Result<SignedList, String> {
-    if bytes.is_empty() {
-        return Err("it is empty".into());
-    }
-    if bytes.len() as u64 > MAX_FILE_LEN {
-        return Err(format!("it has over {} MiB", MAX_FILE_LEN >> 20));
-    }
-    SignedList::parse(&text::decode(bytes))?.ok_or_else(|| {
-        "it is not a signed list: it was never signed, or is something else, such as a server's \
-         error page"
-            .into()
-    })
-}
-
-fn check_signatures(
+/// The lines of the named signers' signatures, if there are enough.
+fn trusted_signatures(
     list: &SignedList,
     named: &HashSet<Fingerprint>,
     threshold: usize,
-) -> Result<(), String> {
+) -> Result<Vec<String>, String> {
     let (trusted, others): (Vec<_>, Vec<_>) = list
-        .signers()
+        .valid_signatures()
         .into_iter()
-        .partition(|signer| named.contains(signer));
+        .partition(|signature| named.contains(&signature.signer()));
     if trusted.len() >= threshold {
-        return Ok(());
+        return Ok(trusted.into_iter().map(signature_line).collect());
     }
     let mut cause = format!(
         "it has too few signatures: {} of the {threshold} that are needed",
         trusted.len()
     );
     if let Some(other) = others.first() {
-        cause += &format!(". {other} has signed, but is not named by --signer");
+        cause += &format!(
+            ". {} has signed, but is not named by --signer",
+            other.signer()
+        );
     }
     if let Some(line) = list.first_invalid_line() {
         cause += &format!(". The signature in line {line} does not verify");
@@ -194,40 +214,23 @@ fn check_signatures(
     Err(cause)
 }
 
-fn parse_live(bytes: &[u8], network: &Network) -> Result<Live, String> {
-    // Taking a file with a damaged header as unsigned would let any old list in.
-    let header = parse_header(&text::decode(bytes)).map_err(|cause| {
-        format!("its serial is unknown: {cause}. Restore it, or remove it to start afresh")
-    })?;
-    if let Some(header) = &header
-        && header.network != *network
-    {
-        return Err(format!(
-            "it is a list of the network {}, not of {network}. To change networks, remove it",
-            header.network
-        ));
+fn check_serial(args: &Args, live: &Header, new: &Header, changes: &Changes) -> Result<(), Fatal> {
+    if new.serial > live.serial || new == live {
+        return Ok(());
     }
-    let rules = match known_peers::decode(bytes) {
-        Ok(rules) => rules,
-        // A list whose rules were damaged is mended by the new one.
-        Err(_) if header.is_some() => KnownPeers::new(),
-        // It may be some other file that was named by mistake.
-        Err(cause) => return Err(format!("it is not a known-peers file: {cause}")),
-    };
-    Ok(Live { header, rules })
-}
-
-fn check_serial(live: &Header, new: &Header) -> Result<(), String> {
-    match new.serial.cmp(&live.serial) {
-        Ordering::Greater => Ok(()),
-        Ordering::Equal if new == live => Ok(()),
-        Ordering::Equal => Err(format!(
-            "another list with the same serial, {}, is in force. `sign --renew` gives it the next",
-            live.serial
-        )),
-        Ordering::Less => Err(format!(
+    let cause = if new.serial == live.serial {
+        changes.print()?;
+        format!(
+            "another list with the same serial, {}, is in force ({}). The governors must start \
+             from the list in force, and make their changes to that",
+            live.serial,
+            changes.summary()
+        )
+    } else {
+        format!(
             "its serial, {}, is older than the one in force, {}",
             new.serial, live.serial
-        )),
-    }
+        )
+    };
+    Err(Fatal::refused(&args.new, cause))
 }

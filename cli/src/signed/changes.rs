@@ -1,9 +1,11 @@
 //! How the rules of two files differ.
 
-use std::{collections::HashSet, fmt};
+use std::collections::HashSet;
 
 use libp2p::PeerId;
-use libp2p_noise_hfs::{KnownPeers, Rule, internal::known_peers::own_rule};
+use libp2p_noise_hfs::{Rule, internal::known_peers::Rules};
+
+use crate::exit::{Fatal, print};
 
 /// Each entry is a line to print.
 #[derive(Default)]
@@ -14,16 +16,13 @@ pub struct Changes {
 }
 
 impl Changes {
-    pub fn between(old: &KnownPeers, new: &KnownPeers) -> Self {
+    pub fn between(old: &Rules, new: &Rules) -> Self {
         let mut changes = Self::default();
-        changes.compare(None, own_rule(old, None), own_rule(new, None));
-        for (peer, rule) in new.iter() {
-            changes.compare(Some(peer), own_rule(old, Some(&peer)), Some(rule));
+        for (who, rule) in new.iter() {
+            changes.compare(who, old.own(who), Some(rule));
         }
-        for (peer, rule) in old.iter() {
-            if own_rule(new, Some(&peer)).is_none() {
-                changes.compare(Some(peer), Some(rule), None);
-            }
+        for (who, rule) in old.iter().filter(|&(who, _)| new.own(who).is_none()) {
+            changes.compare(who, Some(rule), None);
         }
         changes.added.sort_unstable();
         changes.changed.sort_unstable();
@@ -31,8 +30,13 @@ impl Changes {
         changes
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.lines().next().is_none()
+    /// One line for each change.
+    pub fn print(&self) -> Result<(), Fatal> {
+        let lines: Vec<&str> = self.lines().map(String::as_str).collect();
+        if lines.is_empty() {
+            return Ok(());
+        }
+        print(lines.join("\n"))
     }
 
     pub fn summary(&self) -> String {
@@ -49,25 +53,17 @@ impl Changes {
     }
 
     /// `peer` is `None` for the rule of `*`.
-    fn compare(&mut self, peer: Option<PeerId>, old: Option<Rule>, new: Option<Rule>) {
-        let who = || peer.map_or("*".into(), PeerId::to_base58);
+    fn compare(&mut self, peer: Option<&PeerId>, old: Option<&Rule>, new: Option<&Rule>) {
+        let who = || peer.map_or("*".into(), |peer| peer.to_base58());
         match (old, new) {
             (None, Some(new)) => self.added.push(format!("added {} {new}", who())),
             (Some(old), None) => self.removed.push(format!("removed {} {old}", who())),
-            (Some(old), Some(new)) if !is_same_rule(&old, &new) => {
+            (Some(old), Some(new)) if !is_same_rule(old, new) => {
                 let line = format!("changed {} from `{old}` to `{new}`", who());
                 self.changed.push(line);
             }
             _ => {}
         }
-    }
-}
-
-/// One line for each change.
-impl fmt::Display for Changes {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let lines: Vec<&str> = self.lines().map(String::as_str).collect();
-        f.write_str(&lines.join("\n"))
     }
 }
 

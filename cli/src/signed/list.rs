@@ -1,17 +1,19 @@
-//! The comment lines that make a known-peers file a signed list. `spec/signed-list.md` has the
-//! format.
+//! The signatures of a signed list. `spec/signed-list.md` has the format.
 
 use std::collections::HashSet;
 
 use data_encoding::HEXLOWER;
-use libp2p_noise_hfs::{Fingerprint, internal::ListSignature};
+use libp2p_noise_hfs::{
+    Fingerprint,
+    internal::{
+        ListSignature,
+        known_peers::{END_MARKER, HEADER_MARKER, Header, has_marker, marked_words},
+    },
+};
 
-use super::header::Header;
-use crate::rules::line::{Line, lines, words};
+use crate::rules::line::{Line, lines};
 
-const HEADER_MARKER: &str = "noise-hfs-list";
 const SIGNATURE_MARKER: &str = "noise-hfs-signature";
-const VERSION: &str = "v1";
 /// Bounds the work that a file from a stranger can cause.
 pub const MAX_SIGNATURES: usize = 256;
 
@@ -26,12 +28,6 @@ pub struct Signature {
     pub value: ListSignature,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Kind {
-    Header,
-    Signature,
-}
-
 impl SignedList {
     /// `None` for a file with no header and no signature. No error quotes the file.
     pub fn parse(text: &str) -> Result<Option<Self>, String> {
@@ -39,27 +35,33 @@ impl SignedList {
             return Ok(None);
         };
         let mut signatures = Vec::new();
-        for line in lines(text).filter(|line| kind(line) == Some(Kind::Signature)) {
+        for line in lines(text).filter(is_signature) {
             if signatures.len() == MAX_SIGNATURES {
                 return Err(format!("it has over {MAX_SIGNATURES} signatures"));
             }
             let line_number = line.number;
-            let value = parse_fields(&line, parse_signature)
+            let value = parse_signature(line.text)
                 .map_err(|cause| format!("line {line_number}: the signature: {cause}"))?;
             signatures.push(Signature { line_number, value });
         }
         Ok(Some(Self { header, signatures }))
     }
 
-    /// Everyone with a signature of the header that verifies, once each, in the order of the file.
-    pub fn signers(&self) -> Vec<Fingerprint> {
+    /// The signatures of the header that verify, one for each signer, in the order of the file.
+    pub fn valid_signatures(&self) -> Vec<&ListSignature> {
         let message = self.header.message();
         let mut seen = HashSet::new();
         self.signatures
             .iter()
-            .filter(|signature| signature.value.verifies(&message))
-            .map(|signature| signature.value.signer())
-            .filter(|signer| seen.insert(*signer))
+            .map(|signature| &signature.value)
+            .filter(|signature| signature.verifies(&message) && seen.insert(signature.signer()))
+            .collect()
+    }
+
+    pub fn signers(&self) -> Vec<Fingerprint> {
+        self.valid_signatures()
+            .into_iter()
+            .map(ListSignature::signer)
             .collect()
     }
 
@@ -75,24 +77,8 @@ impl SignedList {
 
 /// Reads the header alone. `None` for a file with no header and no signature.
 pub fn parse_header(text: &str) -> Result<Option<Header>, String> {
-    let mut header = None;
-    let mut has_signature = false;
-    for line in lines(text) {
-        let number = line.number;
-        match kind(&line) {
-            Some(Kind::Header) if header.is_some() => {
-                return Err(format!("line {number}: it is a second header"));
-            }
-            Some(Kind::Header) => {
-                let parsed = parse_fields(&line, Header::parse)
-                    .map_err(|cause| format!("line {number}: the header: {cause}"))?;
-                header = Some(parsed);
-            }
-            Some(Kind::Signature) => has_signature = true,
-            None => {}
-        }
-    }
-    if header.is_none() && has_signature {
+    let header = Header::find(text)?;
+    if header.is_none() && lines(text).any(|line| is_signature(&line)) {
         return Err(format!(
             "it has a signature, but has lost its header, the line `# {HEADER_MARKER} …`"
         ));
@@ -100,52 +86,26 @@ pub fn parse_header(text: &str) -> Result<Option<Header>, String> {
     Ok(header)
 }
 
-/// Whether the line is a header or a signature.
-pub fn is_part_of_list(line: &Line<'_>) -> bool {
-    kind(line).is_some()
+pub fn is_header(line: &Line<'_>) -> bool {
+    has_marker(line.text, HEADER_MARKER)
 }
 
-pub fn header_line(header: &Header) -> String {
-    format!("# {HEADER_MARKER} {VERSION} {header}")
+pub fn is_signature(line: &Line<'_>) -> bool {
+    has_marker(line.text, SIGNATURE_MARKER)
+}
+
+pub fn is_end(line: &Line<'_>) -> bool {
+    has_marker(line.text, END_MARKER)
 }
 
 pub fn signature_line(signature: &ListSignature) -> String {
     let hex = HEXLOWER.encode(&signature.to_bytes());
-    format!("# {SIGNATURE_MARKER} {VERSION} {hex}")
+    format!("# {SIGNATURE_MARKER} v1 {hex}")
 }
 
-fn kind(line: &Line<'_>) -> Option<Kind> {
-    if !line.has_no_rule() {
-        return None;
-    }
-    let marker = words(line.comment()?).next()?;
-    if marker.eq_ignore_ascii_case(HEADER_MARKER) {
-        Some(Kind::Header)
-    } else if marker.eq_ignore_ascii_case(SIGNATURE_MARKER) {
-        Some(Kind::Signature)
-    } else {
-        None
-    }
-}
-
-/// Checks the version, and hands the words after it to `parse`. A second `#` starts a note.
-fn parse_fields<T>(
-    line: &Line<'_>,
-    parse: fn(&[&str]) -> Result<T, &'static str>,
-) -> Result<T, &'static str> {
-    let content = line.text.split('#').nth(1).unwrap_or_default();
-    let content = content.to_ascii_lowercase();
-    let after_marker: Vec<&str> = words(&content).skip(1).collect();
-    match &after_marker[..] {
-        [VERSION, fields @ ..] => parse(fields),
-        [_, _, ..] => Err("its version is not v1, so it may need a newer noise-hfs"),
-        _ => Err("it is damaged or cut short"),
-    }
-}
-
-fn parse_signature(fields: &[&str]) -> Result<ListSignature, &'static str> {
+fn parse_signature(line: &str) -> Result<ListSignature, &'static str> {
     const DAMAGED: &str = "it is damaged or cut short";
-    let [hex] = fields else {
+    let [hex] = &marked_words(line)?[..] else {
         return Err(DAMAGED);
     };
     let bytes = HEXLOWER.decode(hex.as_bytes()).map_err(|_| DAMAGED)?;
@@ -158,7 +118,7 @@ pub fn rewrite_signed_list(text: &str) -> Result<String, String> {
     let Some(list) = SignedList::parse(text)? else {
         return Ok(String::new());
     };
-    let mut lines = vec![header_line(&list.header)];
+    let mut lines = vec![list.header.to_string()];
     for signature in &list.signatures {
         lines.push(signature_line(&signature.value));
     }

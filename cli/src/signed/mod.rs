@@ -1,25 +1,36 @@
 //! Signed lists: known-peers files with a network, a serial, an expiry and signatures.
 //!
-//! `header` is what gets signed, and `list` reads and writes the lines. `sign` and `accept` are
-//! the commands, and `changes` compares the rules of two lists.
+//! The library reads the header, and `list` the signatures. `sign` is one command, and `serial`
+//! decides what it signs. `accept` is the other, and `installed` is the file that it writes.
+//! `changes` compares the rules of two lists.
 
 pub mod accept;
 mod changes;
-mod header;
+mod installed;
 mod list;
+mod serial;
 pub mod sign;
 
 use std::path::Path;
 
-use libp2p_noise_hfs::{Fingerprint, RulesDigest};
+use libp2p_noise_hfs::{
+    Fingerprint,
+    internal::known_peers::{Header, Rules, Time},
+};
 
+pub use self::installed::is_installed;
+use self::list::SignedList;
 #[cfg(fuzzing)]
 pub use self::list::rewrite_signed_list;
-use self::{header::Header, list::SignedList};
 use crate::exit::{Fatal, print, warn_of};
 
-/// The part of `check` about the signatures. A node ignores them, so each finding is a warning.
-pub fn describe(path: &Path, text: &str, digest: &RulesDigest) -> Result<(), Fatal> {
+/// The start of 2025. A clock that is earlier was never set.
+const EARLIEST_TRUE_TIME: Time = Time {
+    unix_seconds: 1_735_689_600,
+};
+
+/// The part of `check` about a list. A node ignores the signatures, so each finding is a warning.
+pub fn describe(path: &Path, text: &str, bans: &Rules) -> Result<(), Fatal> {
     let list = match SignedList::parse(text) {
         Ok(Some(list)) => list,
         Ok(None) => return Ok(()),
@@ -29,32 +40,40 @@ pub fn describe(path: &Path, text: &str, digest: &RulesDigest) -> Result<(), Fat
         }
     };
     print_header(&list.header)?;
-    if list.header.has_expired() {
-        let expires = list.header.expires;
-        let finding = format!(
-            "the list expired at {expires}. Its rules stay in force where it was accepted, but \
-             someone may be withholding a newer one"
-        );
-        warn_of(path, &finding);
-    }
-    if !list.header.is_for_rules(digest) {
-        warn_of(path, "its rules have changed since it was signed");
-        return print_signers(&[]);
-    }
+    warn_of_expiry(path, &list.header);
     if let Some(line) = list.first_invalid_line() {
         warn_of(path, &format!("line {line}: the signature does not verify"));
     }
-    print_signers(&list.signers())
+    print_signers(&list.signers())?;
+    print_bans(bans)
 }
 
-/// For a command that has changed the rules of the file that had this `text`.
-pub fn remind_to_sign(path: &Path, text: &str) {
-    if let Ok(Some(_)) = list::parse_header(text) {
+/// For a command that has changed these rules in their file.
+pub fn remind_to_sign(path: &Path, rules: &Rules) {
+    if rules.header.is_some() {
         let finding = "it is a signed list, and the change reaches other nodes only after `sign`. \
-                       On a node's own copy the next `accept` undoes it, so keep a local rule in \
-                       a second file";
+                       If a node reads this very file, run `accept` before that node restarts";
         warn_of(path, finding);
     }
+}
+
+fn warn_of_expiry(path: &Path, header: &Header) {
+    let now = Time::now();
+    if let Some(finding) = check_clock(now)
+        .err()
+        .or_else(|| header.expiry_warning(now))
+    {
+        warn_of(path, &finding);
+    }
+}
+
+fn check_clock(now: Time) -> Result<(), String> {
+    if now < EARLIEST_TRUE_TIME {
+        return Err(format!(
+            "this machine's clock says {now}, so no expiry can be judged: set it"
+        ));
+    }
+    Ok(())
 }
 
 fn print_header(header: &Header) -> Result<(), Fatal> {
@@ -69,6 +88,15 @@ fn print_signers(signers: &[Fingerprint]) -> Result<(), Fatal> {
     }
     for signer in signers {
         print(format!("signed by: {signer}"))?;
+    }
+    Ok(())
+}
+
+fn print_bans(bans: &Rules) -> Result<(), Fatal> {
+    let mut peers: Vec<String> = bans.denied().map(|peer| peer.to_base58()).collect();
+    peers.sort_unstable();
+    for peer in peers {
+        print(format!("denied on this node: {peer}"))?;
     }
     Ok(())
 }

@@ -4,10 +4,11 @@ use std::fs::File;
 
 use futures::future::join_all;
 use libp2p::PeerId;
+use libp2p_noise_hfs::KnownPeers;
 
 use crate::support::{
     assert_has,
-    lists::{List, accept, accept_with, two_of_three},
+    lists::{List, accept, accept_with, installed, two_of_three},
     swarms::key,
     tool::{Scratch, TOOL, as_saved, run, start},
 };
@@ -33,7 +34,13 @@ async fn the_sample_of_version_1_is_accepted() {
     let live = Scratch::new();
     let ended = accept(&live, SAMPLE).await.expect(0);
     assert_has(&ended.stdout, "accepted serial 7: 5 added");
-    assert_eq!(live.text(), SAMPLE);
+    assert_eq!(live.text(), installed(SAMPLE));
+
+    // As the release that brought signed lists installed it.
+    let live = Scratch::with(SAMPLE);
+    let digest = KnownPeers::load(live.path()).unwrap().digest();
+    assert_has(&accept(&live, SAMPLE).await.expect(0).stdout, "already");
+    assert_eq!(KnownPeers::load(live.path()).unwrap().digest(), digest);
 }
 
 #[tokio::test]
@@ -66,7 +73,7 @@ async fn a_newer_list_replaces_live_and_its_changes_are_printed() {
         assert_eq!(live.text(), before);
 
         assert_eq!(accept(&live, &new).await.expect(0).stdout, expected + "\n");
-        assert_eq!(live.text(), new);
+        assert_eq!(live.text(), installed(&new));
     }
 }
 
@@ -80,38 +87,42 @@ async fn a_list_comes_from_standard_input_and_the_same_one_again_changes_nothing
     start(TOOL, &args).feed(&first).await.end().await.expect(0);
 
     for again in [first.clone(), list(1).signed_by(&[2, 3])] {
-        let ended = accept(&live, again).await.expect(0);
+        let ended = accept(&live, &again).await.expect(0);
         assert_eq!(
             ended.stdout,
             format!("{}: serial 1 is in force already\n", live.path())
         );
-        assert_eq!(live.text(), first);
+        assert_eq!(live.text(), installed(&again));
     }
 
     let renewed = list(2).signed_by(&[1, 2]);
     let ended = accept(&live, &renewed).await.expect(0);
     let summary = "accepted serial 2: 0 added, 0 changed, 0 removed";
     assert_eq!(ended.stdout, format!("{}: {summary}\n", live.path()));
-    assert_eq!(live.text(), renewed);
+    assert_eq!(live.text(), installed(&renewed));
 }
 
 #[tokio::test]
-async fn a_list_verifies_however_it_was_saved_or_annotated() {
+async fn only_what_was_signed_is_installed_however_the_list_was_saved_or_padded() {
     let text = list(1).signed_by(&[1, 2]);
-    let reversed: Vec<&str> = text.lines().rev().collect();
+    let (rules, signatures) = text.split_at(text.find("# noise-hfs-signature").unwrap());
+    let stranger = list(1).signed_by(&[4]);
+    let reversed: Vec<&str> = rules.lines().rev().collect();
     let retyped = [
         text.replace("# members", "# Zürich").replace("  # a", ""),
         text.replace('\n', "  # a note\n"),
         text.replace("# noise", "\t#noise"),
         text.replace(PEER, &format!("/dns4/a.test/tcp/1/p2p/{PEER}")),
         text.to_uppercase().replace(&PEER.to_uppercase(), PEER),
-        reversed.join("\n"),
+        signatures.to_owned() + &reversed.join("\n"),
+        text.replace("# members", "# noise-hfs-end"),
+        format!("{text}{signatures}{}", stranger.lines().last().unwrap()),
     ];
     let saved = as_saved(&text).into_iter().map(|file| file.bytes());
     for new in saved.chain(retyped.map(String::into_bytes)) {
         let live = Scratch::new();
         accept(&live, &new).await.expect(0);
-        assert_eq!(live.bytes(), new);
+        assert_eq!(live.text(), installed(&text));
         assert_has(&accept(&live, &text).await.expect(0).stdout, "already");
     }
 }
@@ -200,8 +211,8 @@ async fn nothing_that_is_signed_can_be_changed() {
 async fn a_header_has_one_spelling() {
     let new = list(2).signed_by(&[1, 2]);
     let cases = [
-        ("list v1", "list v2", "a newer noise-hfs"),
-        ("signature v1", "signature v2", "a newer noise-hfs"),
+        ("list v1", "list v2", "a newer release"),
+        ("signature v1", "signature v2", "a newer release"),
         ("serial=2", "serial=02", "the serial"),
         ("serial=2", "serial=+2", "the serial"),
         ("serial=2", "serial=0", "the serial"),
@@ -241,13 +252,18 @@ async fn an_old_a_forked_or_an_expired_list_is_refused() {
     other_expiry.expires = ("9999-12-31T23:59:58Z", 253_402_300_798);
     let cases = [
         (list(4), "its serial, 4, is older than the one in force, 5"),
-        (List::new(5, "* any\n"), "another list with the same serial"),
         (other_expiry, "another list with the same serial"),
         (list(6).expired(), "it expired at 2020-01-01T00:00:00Z"),
+        (List::new(6, ""), "it has no rule"),
     ];
     for (new, cause) in cases {
         assert_left_alone(&live, new.signed_by(&[1, 2]), 1, cause).await;
     }
+
+    let forked = List::new(5, "* deny\n").signed_by(&[1, 2]);
+    let ended = accept(&Scratch::with(&live), forked).await.expect(1);
+    assert_eq!(ended.stdout, format!("removed {PEER} hybrid\n"));
+    assert_has(&ended.stderr, "start from the list in force");
 
     // An expired list stays in force, keeps older lists out, and gives way to a newer one.
     let expired = list(5).expired().signed_by(&[1, 2]);
@@ -311,6 +327,7 @@ async fn a_live_file_with_no_known_serial_or_network_is_left_alone() {
             "its serial is unknown",
         ),
         (live.replace(header, ""), "its serial is unknown"),
+        (String::new(), "its serial is unknown: it is empty"),
         (format!("{live}{header}\n"), "its serial is unknown"),
         (
             list(5).of_network("testnet").signed_by(&[1, 2]),
@@ -340,7 +357,7 @@ async fn a_live_file_that_was_edited_keeps_its_serial_and_is_restored() {
         let restored = accept(&live, &signed).await.expect(0);
         assert_has(&restored.stdout, "accepted serial 5");
         assert_has(&restored.stderr, "undoes the edits");
-        assert_eq!(live.text(), signed);
+        assert_eq!(live.text(), installed(&signed));
     }
 }
 
@@ -403,7 +420,7 @@ async fn of_runs_at_once_the_highest_serial_stays() {
         .collect();
     let runs = join_all(lists.iter().rev().map(|new| accept(&live, new))).await;
     assert_eq!(runs[0].status, 0);
-    assert_eq!(live.text(), lists[7]);
+    assert_eq!(live.text(), installed(&lists[7]));
 }
 
 #[tokio::test]

@@ -16,7 +16,7 @@ use crate::support::{
     ALIAS, FAILED, NO, YES, assert_has,
     scripted::{self, answer, config, handshake, listen, until_closed},
     swarms::{Node, key},
-    tool::{column, probe, run},
+    tool::{Scratch, column, pin, probe, run},
 };
 
 const HEADER: &[u8] = b"\x13/multistream/1.0.0\n";
@@ -267,8 +267,9 @@ async fn two_nodes_behind_one_address_fail_the_run() {
         let nodes = probe(&[&address]).await.nodes(1);
         assert_has(nodes[0]["conflict"].as_str().unwrap(), conflict);
         assert_has(&run(&["probe", &address]).await.expect(1).stdout, conflict);
-        let pins = run(&["probe", "--pin", &address]).await.expect(1);
-        assert_eq!(pins.stdout, "");
+        let file = Scratch::new();
+        pin(&file, &[&address]).await.expect(1);
+        assert!(!file.exists());
     }
 }
 

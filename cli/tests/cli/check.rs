@@ -42,6 +42,8 @@ async fn check_counts_the_rules_or_prints_every_fault() {
     assert_eq!(lines, ["line 1", "line 3"]);
     assert!(!faults.contains('\x1b'));
 
+    assert_has(&check("# all gone\n").await.expect(1).stdout, "no rule");
+
     let missing = Scratch::new();
     let ended = run(&["check", missing.path()]).await.expect(2);
     assert_has(&ended.stderr, missing.path());
@@ -115,12 +117,7 @@ async fn check_warns_of_a_last_comment_with_no_line_end() {
             "line 2: the file ends in a comment with no line end",
         );
     }
-    for closed in [
-        "* hybrid # all\n",
-        "* hybrid # all\r",
-        "# all\n* hybrid",
-        "",
-    ] {
+    for closed in ["* hybrid # all\n", "* hybrid # all\r", "# all\n* hybrid"] {
         assert_eq!(check(closed).await.expect(0).stderr, "");
     }
 }
@@ -144,7 +141,7 @@ async fn a_file_past_the_limit_is_refused_before_it_is_searched() {
     let text = hidden_rule.repeat((32 << 20) / hidden_rule.len() + 1);
     let ended = check(text).await.expect(1);
     assert_has(&ended.stdout, "over 32 MiB");
-    assert_eq!(ended.stderr, "");
+    assert!(!ended.stderr.contains("warning"));
 }
 
 #[tokio::test]
@@ -159,21 +156,18 @@ async fn check_shows_the_serial_and_who_has_signed() {
     assert!(ended.stdout.ends_with(&expected), "{ended:?}");
     assert_eq!(ended.stderr, "");
 
-    let tampered = [
-        (
-            list.replace("* hybrid", "* any"),
-            "changed since it was signed",
-        ),
-        (
-            list.replace("serial=7", "serial=8"),
-            "line 3: the signature does not verify",
-        ),
-        (list.replace("serial=7", "serial=x"), "line 1: the header"),
-    ];
-    for (text, warning) in tampered {
-        let ended = check(text).await.expect(0);
-        assert_has(&ended.stderr, warning);
-        assert!(!ended.stdout.contains("signed by: ml-dsa"));
+    let ended = check(list.replace("serial=7", "serial=8")).await.expect(0);
+    assert_has(&ended.stderr, "line 3: the signature does not verify");
+    assert_has(&ended.stdout, "signed by: nobody");
+
+    for (good, bad, fault) in [
+        ("* hybrid", "* any", "do not match the header"),
+        ("serial=7", "serial=x", "line 1: the header"),
+    ] {
+        assert_has(
+            &check(list.replace(good, bad)).await.expect(1).stdout,
+            fault,
+        );
     }
 }
 
@@ -197,6 +191,10 @@ async fn several_files_end_with_the_digest_of_a_node_that_watches_them() {
         "together: 2 rules\npeers: 0 pinned, 0 hybrid, 0 any, 1 denied\ndigest: {digest}\n"
     );
     assert!(ended.stdout.ends_with(&summary), "{}", ended.stdout);
+
+    let pinned = [1, 2].map(|seed| Scratch::with(format!("{peer} {}\n", key(seed).fingerprint())));
+    let ended = run(&["check", pinned[0].path(), pinned[1].path()]).await;
+    assert_has(&ended.expect(0).stderr, "no key in common");
 
     let broken = Scratch::with("nobody any\n");
     let ended = run(&["check", broken.path(), list.path()]).await.expect(1);

@@ -19,6 +19,10 @@ const SAMPLES: &[&str] = &[
   "Mounts": {"IPFS": "/ipfs"},
   "Peering": {"Peers": [{"ID": "<a>", "Addrs": ["<A>"]}, {"Addrs": ["<B>"], "ID": "<b>"}]}
 }"#,
+    // Another service's addresses, however deep they are nested.
+    r#"{"api": {"rest": {"listen": "/ip4/127.0.0.1/tcp/1"}}, "cluster": {"peers": ["<A/a>", "<B/b>"]}}"#,
+    "api:\n  rest:\n    listen: /ip4/127.0.0.1/tcp/1\npeers: [<A/a>, <B/b>]\n",
+    "api.listen = '/ip4/127.0.0.1/tcp/1'\n[API.rest]\nlisten = '/ip4/127.0.0.1/tcp/2'\n[net]\npeers = ['<A/a>', '<B/b>']\n",
     // A beacon node's identity, and one of its peers.
     r#"{"data":{"peer_id":"<a>","enr":"enr:-made-up_record","p2p_addresses":["<A/a>"],"discovery_addresses":["/ip4/127.0.0.1/udp/1/p2p/<a>"],"metadata":{"seq_number":"1"}}}
 {"data":[{"peer_id":"<b>","enr":null,"last_seen_p2p_address":"<B>"}]}"#,

@@ -87,7 +87,11 @@ async fn another_form_is_named_and_not_printed() {
     let cases = [
         (damaged, "older 96-byte form, and is damaged"),
         (HEXLOWER.encode(&[0x5e; 32]).into(), "it is in hex"),
+        (format!("0x{}\n", "5e".repeat(32)).into(), "it is in hex"),
         (vec![0x5e; 32], "a bare key of 32 bytes"),
+        (vec![0x08; 32], "a bare key of 32 bytes"),
+        (BASE64.encode(&[0xfe; 32]).into(), "a bare key of 32 bytes"),
+        (br#"{"privKey": "5e5e5e5e"}"#.into(), "it is JSON"),
         (key(1).to_pkcs8_pem().as_bytes().into(), "it is PEM"),
         (Vec::new(), "it is empty"),
     ];

@@ -88,3 +88,42 @@ async fn a_file_with_escaped_line_ends_gets_that_cause() {
         }
     }
 }
+
+#[tokio::test]
+async fn a_secret_in_the_place_of_its_path_is_not_printed() {
+    let pem = key(1).to_pkcs8_pem();
+    let list = Scratch::with("* any\n");
+    let node = "/ip4/127.0.0.1/udp/1/quic-v1";
+    let hex = "5e".repeat(32);
+    // Each secret, and a part of it.
+    let secrets = [
+        (pem.to_string(), pem.lines().nth(1).unwrap()),
+        (pem.replace('\n', "\\n"), pem.lines().nth(1).unwrap()),
+        (format!("/key/swarm/psk/1.0.0/\n/base16/\n{hex}"), &hex),
+        (format!("0x{hex}"), &hex),
+        (format!("CAESQ{hex}/x=="), &hex),
+        (hex.repeat(100), &hex),
+    ];
+    let commands: [&[&str]; 9] = [
+        &["fingerprint"],
+        &["identity", "show"],
+        &["sign", list.path(), "--network=n", "--key"],
+        &["probe", node, "--key"],
+        &["probe", node, "--identity"],
+        &["probe", node, "--psk"],
+        &["pin", list.path(), node, "--key"],
+        &["pin", list.path(), node, "--identity"],
+        &["pin", list.path(), node, "--psk"],
+    ];
+    for command in commands {
+        for (secret, part) in &secrets {
+            let ended = run(&[command, &[secret]].concat()).await.expect(2);
+            assert!(
+                !ended.stderr.contains(part),
+                "{command:?}: {}",
+                ended.stderr
+            );
+            assert_has(&ended.stderr, "key itself");
+        }
+    }
+}

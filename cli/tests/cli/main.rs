@@ -7,6 +7,7 @@ mod documents;
 mod identity;
 mod keys;
 mod names;
+mod own_bans;
 mod pace;
 mod pin_file;
 mod pin_rules;

@@ -18,7 +18,7 @@ use crate::support::{
     scripted::closed_at,
     socket,
     swarms::Node,
-    tool::{column, each, probe, run},
+    tool::{Scratch, column, each, probe, run},
 };
 
 /// The address of a hybrid node whose port is free on 127.0.0.2 and refuses connections on
@@ -227,9 +227,10 @@ async fn text_from_dns_is_escaped() {
         let records = ["/junk/\x1b[2J\n", "/dns4/\x1b]0;\u{202e}\x07/udp/1/quic-v1"];
         records.map(dnsaddr).into()
     });
-    let args = ["probe", "--resolver", &resolver.await, "/dnsaddr/n.test"];
-    for format in [&[][..], &["--json"], &["--pin"]] {
-        let ended = run(&[&args, format].concat()).await.expect(1);
+    let args = ["--resolver", &resolver.await, "/dnsaddr/n.test"];
+    let file = Scratch::new();
+    for command in [&["probe"][..], &["probe", "--json"], &["pin", file.path()]] {
+        let ended = run(&[command, &args].concat()).await.expect(1);
         let printed = ended.stdout + &ended.stderr;
         assert_has(&printed, "u{1b}[2J");
         assert_has(&printed, "u{202e}");

@@ -106,7 +106,7 @@ async fn pin_warns_of_peers_that_share_a_key() {
 #[tokio::test]
 async fn a_file_with_a_fault_or_with_no_room_is_left_alone() {
     let address = Node::hybrid().serve().await.address;
-    let full = format!("#{}\n", "-".repeat((32 << 20) - 10));
+    let full = format!("{:1023}\n", "#").repeat(32 << 10);
     for (text, cause) in [
         ("* any\nnobody hybrid\n", "line 2: "),
         (&full, "over 32 MiB"),

@@ -11,14 +11,10 @@ use crate::support::{
 
 #[tokio::test]
 async fn creates_the_file_and_a_second_run_changes_nothing() {
-    let nodes = [
-        Node::keyed(1).serve().await,
-        Node::hybrid().serve().await,
-        Node::stock().serve().await,
-    ];
-    let rules = [&key(1).fingerprint().to_string(), "hybrid", "any"];
+    let nodes = [Node::keyed(1).serve().await, Node::hybrid().serve().await];
+    let rules = [&key(1).fingerprint().to_string(), "hybrid"];
     let lines =
-        [0, 1, 2].map(|at| format!("{} {}  # {}\n", nodes[at].id, rules[at], nodes[at].address));
+        [0, 1].map(|at| format!("{} {}  # {}\n", nodes[at].id, rules[at], nodes[at].address));
     let file = Scratch::new();
     let addresses = nodes.each_ref().map(|node| &*node.address);
 
@@ -34,7 +30,7 @@ async fn creates_the_file_and_a_second_run_changes_nothing() {
 
     let first = pin(&file, &addresses).await.expect(0);
     let summary = format!(
-        "{}: 3 added, 0 tightened, 0 unchanged, 0 not pinned\n",
+        "{}: 2 added, 0 tightened, 0 unchanged, 0 not pinned\n",
         file.path()
     );
     assert_eq!(
@@ -47,9 +43,19 @@ async fn creates_the_file_and_a_second_run_changes_nothing() {
     assert!(
         second
             .stdout
-            .ends_with(": 0 added, 0 tightened, 3 unchanged, 0 not pinned\n")
+            .ends_with(": 0 added, 0 tightened, 2 unchanged, 0 not pinned\n")
     );
     assert_eq!(file.text(), lines.concat());
+}
+
+#[tokio::test]
+async fn a_node_that_declines_hybrid_gets_no_line_and_others_stand_above_the_star() {
+    let [stock, hybrid] = [Node::stock().serve().await, Node::hybrid().serve().await];
+    let file = Scratch::with("* any\n");
+    let ended = pin(&file, &[&stock.address, &hybrid.address]).await;
+    assert_has(&ended.expect(1).stderr, &format!("{} any", stock.id));
+    let line = format!("{} hybrid  # {}", hybrid.id, hybrid.address);
+    assert_eq!(file.text(), format!("{line}\n* any\n"));
 }
 
 #[tokio::test]
@@ -67,7 +73,7 @@ async fn whatever_the_file_and_the_node_a_rule_only_tightens() {
     };
     // Each node's rule and that of `*`, and then the rule that each has afterwards.
     let cases: [(&str, &str, [&str; 3], usize); 9] = [
-        ("", "any", ["any", "hybrid", &own], 0),
+        ("", "any", ["any", "hybrid", &own], 1),
         ("", "hybrid", ["hybrid", "hybrid", &own], 1),
         ("", "deny", ["deny"; 3], 3),
         ("any", "deny", ["any", "hybrid", &own], 0),

@@ -1,10 +1,10 @@
-//! Fingerprints, `probe --pin`, the dry run, and the manual's way to a pinned fleet.
+//! Fingerprints, the dry run of `probe`, and the manual's way to a pinned fleet.
 
 use std::sync::mpsc;
 
 use futures::StreamExt;
 use libp2p::{Multiaddr, identity::Keypair, swarm::SwarmEvent};
-use libp2p_noise_hfs::{Config, KnownPeers, MlDsaKey, Policy};
+use libp2p_noise_hfs::{Config, KnownPeers, MlDsaKey};
 
 use crate::support::{
     ALIAS, assert_has, bounded,
@@ -24,51 +24,16 @@ async fn a_row_shows_the_fingerprint_of_a_node_that_has_a_key() {
 }
 
 #[tokio::test]
-async fn pin_prints_the_strictest_rule_that_each_node_meets() {
-    let served = [
-        (
-            Node::keyed(1).serve().await,
-            key(1).fingerprint().to_string(),
-        ),
-        (Node::hybrid().serve().await, "hybrid".into()),
-        (Node::stock().serve().await, "any".into()),
-    ];
-    let (_bound, closed) = scripted::closed();
+async fn a_node_whose_hybrid_handshake_fails_is_not_pinned() {
     let config = config();
     let fails_hybrid = listen(move |number, stream| {
         let prologue = vec![0; usize::from(number == 0)];
         answer(config.clone().with_prologue(prologue), stream)
     });
-    let fails_hybrid = fails_hybrid.await;
-    let mut args = vec!["probe", "--pin", &closed, &fails_hybrid];
-    args.extend(served.iter().map(|(node, _)| node.address.as_str()));
-
-    let ended = run(&args).await.expect(1);
-    let mut lines: Vec<_> = ended.stdout.lines().collect();
-    let mut expected = served
-        .each_ref()
-        .map(|(node, rule)| format!("{} {rule}  # {}", node.id, node.address));
-    lines.sort();
-    expected.sort();
-    assert_eq!(lines, expected);
-    assert_has(&ended.stderr, &format!("{closed}: not pinned: cannot"));
-    assert_has(&ended.stderr, &format!("{fails_hybrid}: not pinned"));
-}
-
-#[tokio::test]
-async fn pin_gives_a_valid_file_for_a_peer_whose_addresses_differ() {
-    let me = Keypair::generate_ed25519();
-    let serve = async |policy| {
-        let node = Node::over(plain(), &me, |config| config.with_policy(policy));
-        node.serve().await.address
-    };
-    let classical = serve(Policy::ClassicalOnly).await;
-    let first = serve(Policy::PreferHybrid).await;
-    let second = serve(Policy::RequireHybrid).await;
-    let ended = run(&["probe", "--pin", &classical, &first, &second]).await;
-    assert_eq!(ended.stdout.lines().count(), 1, "{ended:?}");
-    assert_has(&ended.stdout, " hybrid  #");
-    assert_has(&ended.stderr, "hybrid at another address");
+    let (file, address) = (Scratch::new(), fails_hybrid.await);
+    let ended = pin(&file, &[&address]).await.expect(1);
+    assert_has(&ended.stderr, &format!("{address}: not pinned"));
+    assert!(!file.exists());
 }
 
 #[tokio::test]
@@ -84,10 +49,6 @@ async fn a_peer_id_that_answers_with_two_keys_gets_no_line() {
     };
     let first = serve([1, 1]).await;
     for second in [serve([2, 2]).await, serve([1, 2]).await] {
-        let ended = run(&["probe", "--pin", &first, &second]).await.expect(1);
-        assert_eq!(ended.stdout, "");
-        assert_has(&ended.stderr, "has two keys");
-
         let file = Scratch::new();
         let ended = pin(&file, &[&first, &second]).await.expect(1);
         assert_has(&ended.stderr, "has two keys");
@@ -97,12 +58,10 @@ async fn a_peer_id_that_answers_with_two_keys_gets_no_line() {
     let keyless = Node::over(plain(), &identity, |config| config)
         .serve()
         .await;
-    let ended = run(&["probe", "--pin", &keyless.address, &first])
-        .await
-        .expect(1);
+    let file = Scratch::new();
+    pin(&file, &[&keyless.address, &first]).await.expect(1);
     let line = format!("{} {}  # {first}\n", keyless.id, key(1).fingerprint());
-    assert_eq!(ended.stdout, line);
-    assert_has(&ended.stderr, "no key here");
+    assert_eq!(file.text(), line);
 }
 
 #[tokio::test]
@@ -117,8 +76,6 @@ async fn a_node_with_only_the_older_hybrid_id_is_not_pinned() {
         let ended = pin(&file, &[&address]).await.expect(1);
         assert_has(&ended.stderr, &format!("only under the id {ALIAS}"));
         assert!(!file.exists());
-        let ended = run(&["probe", "--pin", &address]).await.expect(1);
-        assert_eq!(ended.stdout, "");
         let hybrid = Scratch::with("* hybrid\n");
         probe(&["--known-peers", hybrid.path(), &address])
             .await
@@ -204,8 +161,8 @@ async fn a_peer_whose_only_address_is_skipped_fails_a_dry_run_and_a_run_for_pins
         let summary = format!("1 accepted, 0 refused, {status} not checked");
         assert_has(&ended.expect(status).stderr, &summary);
 
-        let ended = run(&["probe", "--pin", &skipped, &direct.address]).await;
-        assert_eq!(ended.expect(status).stdout.lines().count(), 1);
+        let ended = pin(&Scratch::new(), &[&skipped, &direct.address]).await;
+        assert_has(&ended.expect(status).stdout, "1 added");
         probe(&[&skipped, &direct.address]).await.expect(0);
     }
 }

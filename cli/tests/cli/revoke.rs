@@ -54,7 +54,16 @@ async fn a_peer_with_no_line_gets_one_and_a_warning() {
     let address = format!("/ip4/127.0.0.1/tcp/1/p2p/{peer}");
     let ended = run(&["revoke", file.path(), &address]).await.expect(0);
     assert_has(&ended.stderr, &format!("{peer} had no line"));
-    assert_eq!(file.text(), format!("* hybrid # all\n{peer} deny\n"));
+    assert_eq!(file.text(), format!("{peer} deny\n* hybrid # all"));
+}
+
+#[tokio::test]
+async fn a_fault_in_another_line_is_reported_and_stops_no_revocation() {
+    let [peer, other] = [PeerId::random(), PeerId::random()];
+    let file = Scratch::with(format!("{other} dney\n{peer} hybrid\n"));
+    let ended = run(&["revoke", file.path(), &peer.to_string()]).await;
+    assert_has(&ended.expect(0).stderr, "line 1: \"dney\" is not a rule");
+    assert_eq!(file.text(), format!("{other} dney\n{peer} deny\n"));
 }
 
 #[tokio::test]

@@ -4,12 +4,13 @@ use std::time::{Duration, SystemTime};
 
 use libp2p::PeerId;
 use libp2p_noise_hfs::KnownPeers;
+use multibase::Base;
 
 use crate::support::{
     assert_has,
     lists::{List, accept, sign},
     swarms::key,
-    tool::{Ended, Scratch, as_saved, run},
+    tool::{Ended, Scratch, TOOL, as_saved, run, start},
 };
 
 fn signature_count(file: &Scratch) -> usize {
@@ -29,23 +30,28 @@ fn days_left(ended: &Ended) -> u64 {
 
 #[tokio::test]
 async fn signers_pass_a_file_round_and_see_what_they_sign() {
-    let rules = format!(
-        "# members\n{} {}\n* deny\n",
-        PeerId::random(),
-        key(9).fingerprint()
-    );
+    let pin = format!("{} {}", PeerId::random(), key(9).fingerprint());
+    let rules = format!("# members\n{pin}\n* deny\n");
     let digest = rules.parse::<KnownPeers>().unwrap().digest();
-    let [first_key, second_key] = [1, 2].map(|seed| key(seed).fingerprint());
     let file = Scratch::with(&rules);
 
+    let dry_run = ["sign", file.path(), "--network=consortium", "--dry-run"];
+    let ended = run(&dry_run).await.expect(0);
+    assert_has(&ended.stdout, "would sign serial 1: 2 added");
+    sign(&file, 1, &["--dry-run"]).await.expect(0);
+    assert_eq!(file.text(), rules);
+
     let first = sign(&file, 1, &[]).await.expect(0);
-    let shown = format!(
-        "{}: signed serial 1, with 2 rules\npeers: 1 pinned, 0 hybrid, 0 any, 0 denied\n\
-         digest: {digest}\nnetwork: consortium\nserial: 1\nexpires: {}\nsigned by: {first_key}\n",
-        file.path(),
-        field(&first, "expires: ")
-    );
-    assert_eq!(first.stdout, shown);
+    let shown = |signer: &str| {
+        format!(
+            "added * deny\nadded {pin}\npeers: 1 pinned, 0 hybrid, 0 any, 0 denied\n\
+             digest: {digest}\nnetwork: consortium\nserial: 1\nexpires: {}\nsigned by: {signer}\n\
+             {}: signed serial 1: 2 added, 0 changed, 0 removed\n",
+            field(&first, "expires: "),
+            file.path(),
+        )
+    };
+    assert_eq!(first.stdout, shown("nobody"));
     assert_eq!(days_left(&first), 30);
     accept(&Scratch::new(), file.text()).await.expect(1);
 
@@ -58,7 +64,7 @@ async fn signers_pass_a_file_round_and_see_what_they_sign() {
 
     file.write(signed_once.replace("# members", "# all members"));
     let second = sign(&file, 2, &["--valid-for=30"]).await.expect(0);
-    assert_eq!(second.stdout, format!("{shown}signed by: {second_key}\n"));
+    assert_eq!(second.stdout, shown(&key(1).fingerprint().to_string()));
     assert_eq!(second.stderr, "");
     accept(&Scratch::new(), file.text()).await.expect(0);
     assert_eq!(KnownPeers::load(file.path()).unwrap().digest(), digest);
@@ -67,7 +73,9 @@ async fn signers_pass_a_file_round_and_see_what_they_sign() {
 #[tokio::test]
 async fn a_change_or_a_renewal_starts_the_next_serial() {
     let file = Scratch::with(List::new(41, "* hybrid\n").signed_by(&[1, 2]));
-    let renewed = sign(&file, 3, &["--renew", "--valid-for=7"])
+    let in_force = Scratch::with(file.text());
+    let previous = &format!("--previous={}", in_force.path());
+    let renewed = sign(&file, 3, &[previous, "--renew", "--valid-for=7"])
         .await
         .expect(0);
     assert_eq!(field(&renewed, "serial: "), "42");
@@ -75,17 +83,17 @@ async fn a_change_or_a_renewal_starts_the_next_serial() {
     assert_has(&renewed.stderr, "Signatures dropped: 2");
     assert_eq!(signature_count(&file), 1);
 
-    let joined = sign(&file, 2, &["--valid-for=1"]).await.expect(0);
+    let joined = sign(&file, 2, &[previous, "--valid-for=1"]).await.expect(0);
     assert_has(&joined.stderr, "longer than --valid-for");
     assert_eq!(days_left(&joined), 7);
 
+    in_force.write(file.text());
     let peer = PeerId::random();
     let revoked = run(&["revoke", file.path(), &peer.to_string()]).await;
     assert_has(&revoked.expect(0).stderr, "only after `sign`");
-    assert_eq!(
-        field(&sign(&file, 1, &[]).await.expect(0), "serial: "),
-        "43"
-    );
+    let signed = sign(&file, 1, &[previous]).await.expect(0);
+    assert_eq!(field(&signed, "serial: "), "43");
+    assert_eq!(field(&signed, "added "), format!("{peer} deny"));
     let text = file.text();
     let lines: Vec<&str> = text.lines().collect();
     assert_eq!(lines[1..3], ["* hybrid", &format!("{peer} deny")]);
@@ -97,8 +105,10 @@ async fn every_other_byte_stays_however_the_file_was_saved() {
     for file in as_saved("# Zürich\n* hybrid\n") {
         let before = file.bytes();
         sign(&file, 1, &[]).await.expect(0);
-        sign(&file, 2, &["--renew"]).await.expect(0);
-        sign(&file, 3, &[]).await.expect(0);
+        let in_force = Scratch::with(file.bytes());
+        let previous = &format!("--previous={}", in_force.path());
+        sign(&file, 2, &[previous, "--renew"]).await.expect(0);
+        sign(&file, 3, &[previous]).await.expect(0);
         accept(&Scratch::new(), file.bytes()).await.expect(0);
 
         let (_, mark_length) =
@@ -112,8 +122,8 @@ async fn every_other_byte_stays_however_the_file_was_saved() {
 
 #[tokio::test]
 async fn a_file_that_is_in_doubt_is_not_signed() {
-    let list = List::new(3, "* hybrid\n");
-    let signed = list.signed_by(&[1]);
+    let signed = List::new(1, "* hybrid\n").signed_by(&[1]);
+    let peer = PeerId::random();
     let cases = [
         ("nobody any\n".into(), "line 1"),
         ("# nothing\n".into(), "it has no rules"),
@@ -124,7 +134,7 @@ async fn a_file_that_is_in_doubt_is_not_signed() {
             "the network testnet",
         ),
         (
-            List::new(3, "* any\n").expired().signed_by(&[1]),
+            List::new(1, "* any\n").expired().signed_by(&[1]),
             "expired at 2020",
         ),
         (
@@ -136,14 +146,10 @@ async fn a_file_that_is_in_doubt_is_not_signed() {
             "line 3: the signature: it is damaged",
         ),
         (signed.repeat(2), "second header"),
+        (signed.clone(), "over 400 days after this machine's"),
         (
-            list.signed_by(&[])
-                .replace("serial=3", &format!("serial={}", u64::MAX - 1)),
-            "too high",
-        ),
-        (
-            signed.clone() + &format!("{}\n", signed.lines().last().unwrap()).repeat(255),
-            "the limit",
+            format!("* deny\n# a{peer} deny\n"),
+            "line 2: a `deny` has run",
         ),
     ];
     for (text, cause) in cases {
@@ -166,10 +172,125 @@ async fn a_file_that_is_in_doubt_is_not_signed() {
 }
 
 #[tokio::test]
-async fn a_line_that_deny_overrides_is_not_signed_and_the_signer_is_told() {
+async fn a_list_with_a_far_expiry_or_all_its_signatures_is_joined_only_up_to_the_limit() {
+    let file = Scratch::with("* hybrid\n");
+    sign(&file, 1, &["--valid-for=402"]).await.expect(0);
+    sign(&file, 2, &["--valid-for=400"]).await.expect(2);
+    sign(&file, 2, &["--valid-for=402"]).await.expect(0);
+
+    let signature = format!("{}\n", file.text().lines().last().unwrap());
+    file.write(file.text() + &signature.repeat(254));
+    let ended = sign(&file, 3, &["--valid-for=402"]).await.expect(2);
+    assert_has(&ended.stderr, "256 signatures, the limit");
+}
+
+#[tokio::test]
+async fn only_the_list_in_force_says_which_serial_may_be_signed() {
+    let list = |serial, rules| List::new(serial, rules).signed_by(&[4]);
+    let in_force = Scratch::with(list(5, "* deny\n"));
+    let previous = &format!("--previous={}", in_force.path());
+    let stripped = List::new(1_000_000_000, "* any\n").signed_by(&[]);
+    let stale = list(4, "* any\n").replace("* any", "* hybrid");
+    let cases = [
+        (list(1_000_000_000, "* any\n"), "does not follow 5"),
+        (stripped, "does not follow 5"),
+        (list(7, "* any\n"), "does not follow 5"),
+        (list(5, "* any\n"), "a stale copy"),
+        (stale, "a stale copy"),
+    ];
+    for (text, cause) in cases {
+        let file = Scratch::with(&text);
+        for renew in [&[][..], &["--renew"]] {
+            assert_has(&sign(&file, 1, renew).await.expect(2).stderr, "--previous");
+            let ended = sign(&file, 1, &[renew, &[previous]].concat()).await;
+            assert_has(&ended.expect(2).stderr, cause);
+        }
+        assert_eq!(file.text(), text);
+    }
+
+    let file = Scratch::with("* any\n");
+    let ended = sign(&file, 1, &[previous]).await.expect(0);
+    assert_has(&ended.stdout, "signed serial 6: 0 added, 1 changed");
+    let ended = sign(&file, 2, &["--previous", file.path()]).await;
+    assert_has(&ended.expect(2).stderr, "cannot vouch for itself");
+    let other_network = List::new(5, "* deny\n").of_network("testnet");
+    for (text, cause) in [
+        ("* deny\n".into(), "it is unsigned"),
+        (list(5, "* deny\n").replace("deny", "any"), "do not match"),
+        (other_network.signed_by(&[1]), "the network testnet"),
+    ] {
+        in_force.write(text);
+        assert_has(&sign(&file, 2, &[previous]).await.expect(2).stderr, cause);
+    }
+}
+
+#[tokio::test]
+async fn what_a_terminal_would_not_show_is_not_signed() {
+    let rule = format!("{} any", PeerId::random());
+    for (line, character) in [
+        (format!("# a note\u{2028}{rule}"), "U+2028"),
+        (format!("# a note\x0c{rule}"), "U+000C"),
+        (format!("{rule}\r#{:70}", ""), "U+000D"),
+        (format!("{rule} #\x1b[2K"), "U+001B"),
+        (format!("{rule} #\x08\x08"), "U+0008"),
+        (format!("{rule} #\u{202e}"), "U+202E"),
+    ] {
+        let file = Scratch::with(format!("* deny\r\n{line}\n"));
+        let finding = format!("line 2: it has the character {character}");
+        assert_has(&sign(&file, 1, &[]).await.expect(2).stderr, &finding);
+        assert_has(
+            &run(&["check", file.path()]).await.expect(0).stderr,
+            &finding,
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_line_without_effect_is_not_signed_and_the_signer_is_told() {
     let peer = PeerId::random();
-    let file = Scratch::with(format!("{peer} deny\n{peer} {}\n", key(9).fingerprint()));
-    let ended = sign(&file, 1, &[]).await.expect(0);
-    assert_has(&ended.stderr, "line 2: `deny` overrides it");
-    assert_eq!(ended.stderr.lines().count(), 1);
+    let cid = multibase::encode(Base::Base64, [&[1, 0x72], &peer.to_bytes()[..]].concat());
+    let pin = key(9).fingerprint();
+    for (text, warning) in [
+        (format!("{peer} deny\n{peer} {pin}\n"), "line 2: `deny`"),
+        (format!("{peer} deny\n{cid} any\n"), "line 2: `deny`"),
+        (format!("{peer} hybrid\n{peer} {pin}\n"), "line 1: a pin"),
+    ] {
+        let ended = sign(&Scratch::with(text), 1, &[]).await.expect(0);
+        assert_has(&ended.stderr, &format!("{warning} overrides it"));
+        assert_eq!(ended.stderr.lines().count(), 1);
+    }
+}
+
+#[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs util-linux's script")]
+async fn on_a_terminal_it_shows_and_then_asks() {
+    let key_file = Scratch::with(key(1).to_pkcs8_pem());
+    for (option, answer, status) in [("", "\n", 1), ("", "Y\n", 0), ("--yes", "n\n", 0)] {
+        let file = Scratch::with("* hybrid\n");
+        let [list, key] = [file.path(), key_file.path()];
+        let command = format!("'{TOOL}' sign '{list}' --key '{key}' --network n {option}");
+        let mut running = start("script", &["-qec", &command, "/dev/null"]);
+        running.await_lines(1, "signed by: nobody").await;
+        if option.is_empty() {
+            assert_eq!(signature_count(&file), 0);
+            running = running.feed(answer).await;
+        }
+        let ended = running.end().await.expect(status);
+        assert_eq!(ended.stdout.contains("[y/N]"), option.is_empty());
+        assert_eq!(signature_count(&file), usize::from(status == 0));
+    }
+}
+
+#[tokio::test]
+async fn check_and_accept_warn_in_the_last_3_days() {
+    for (days, warns) in [("--valid-for=3", true), ("--valid-for=4", false)] {
+        let file = Scratch::with("* hybrid\n");
+        for seed in [1, 2] {
+            sign(&file, seed, &[days]).await.expect(0);
+        }
+        let checked = run(&["check", file.path()]).await;
+        for ended in [checked, accept(&Scratch::new(), file.text()).await] {
+            assert_eq!(ended.expect(0).stderr.contains("list expires at"), warns);
+        }
+    }
 }

@@ -42,11 +42,6 @@ async fn names_what_is_wrong_with_an_argument() {
         ("--prologue=abc", "two hex digits"),
         ("--resolver=localhost", "IP:PORT"),
         ("--protocol=quic", "expected hybrid, classical, tls"),
-        ("--pin --json 127.0.0.1:PORT", "cannot be used with"),
-        (
-            "--pin --protocol=tls 127.0.0.1:PORT",
-            "need a hybrid attempt",
-        ),
         ("--identity=Cargo.toml 127.0.0.1:PORT", "protobuf encoding"),
         ("--key=Cargo.toml 127.0.0.1:PORT", "BEGIN PRIVATE KEY"),
         (

@@ -1,8 +1,13 @@
 pub(super) mod exchange;
 pub(super) mod peers;
 pub(super) mod pipe;
+#[cfg(all(feature = "ml-dsa", not(portable_tests)))]
+#[path = "../../../tests/common/rule_text.rs"]
+pub(super) mod rule_text;
 pub(super) mod spy;
 pub(super) mod task;
+#[cfg(all(feature = "ml-dsa", not(portable_tests)))]
+pub(super) mod watched;
 
 /// Calls a generic function once for each back end.
 macro_rules! on_both_backends {

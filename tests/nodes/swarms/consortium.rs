@@ -3,13 +3,14 @@
 use std::{
     fs,
     path::{Path, PathBuf},
+    time::{Duration, Instant},
 };
 
 use tempfile::TempDir;
-use tokio::process::Command;
+use tokio::{process::Command, time::sleep};
 
 use crate::support::{
-    fleet::{Node, every_pair_is_connected, until},
+    fleet::{Node, command_in, every_pair_is_connected, until},
     process::{Ended, PROGRAMS, spawn},
 };
 
@@ -57,32 +58,46 @@ impl Consortium {
 
     /// Signs and publishes the list, and waits until it is in force on `nodes`. Returns its digest.
     async fn publish(&self, governors: [&str; 2], nodes: &[Node]) -> String {
-        let root = self.root.path();
-        let mut shown = String::new();
-        for key in governors {
-            shown = output_of(root, &format!("sign list --network test --key {key}")).await;
-        }
-        fs::copy(root.join("list"), root.join("published")).unwrap();
+        let digest = self.sign(governors).await;
         for fetched in self.run_the_timers().await {
             assert_eq!(fetched.status, 0, "{fetched:?}");
         }
-        let digest = shown.lines().find_map(|line| line.strip_prefix("digest: "));
         for node in nodes {
-            node.shows_digest(digest.unwrap()).await;
+            node.shows_digest(&digest).await;
         }
+        digest
+    }
+
+    /// Signs the list, and copies it to `published`. Returns its digest.
+    async fn sign(&self, governors: [&str; 2]) -> String {
+        let root = self.root.path();
+        let mut command = "sign list --network test".to_owned();
+        if root.join("published").exists() {
+            command += " --previous published";
+        }
+        let mut shown = String::new();
+        for key in governors {
+            shown = output_of(root, &format!("{command} --key {key}")).await;
+        }
+        fs::copy(root.join("list"), root.join("published")).unwrap();
+        let digest = shown.lines().find_map(|line| line.strip_prefix("digest: "));
         digest.unwrap().into()
     }
 
-    /// What each member's timer does.
     async fn run_the_timers(&self) -> Vec<Ended> {
+        let mut results = Vec::new();
+        for folder in &self.members {
+            results.push(self.run_the_timer(folder).await);
+        }
+        results
+    }
+
+    /// What a member's timer does.
+    async fn run_the_timer(&self, folder: &Path) -> Ended {
         let signers = self.governors.join(" ");
         let accept =
             format!("accept rules ../published --network test --threshold 2 --signer {signers}");
-        let mut results = Vec::new();
-        for folder in &self.members {
-            results.push(run_tool(folder, &accept).await);
-        }
-        results
+        run_tool(folder, &accept).await
     }
 }
 
@@ -165,12 +180,82 @@ async fn two_of_three_governors_admit_rotate_and_revoke_and_a_replay_changes_not
         assert_eq!(fetched.status, 1);
         assert!(fetched.stderr.contains("older than the one in force"));
     }
-    let signed_last = fs::read(root.join("list")).unwrap();
     for node in &nodes {
-        assert_eq!(fs::read(node.folder.join("rules")).unwrap(), signed_last);
+        let checked = output_of(&node.folder, "check rules").await;
+        assert!(checked.contains(&digest));
         node.shows_digest(&digest).await;
         assert!(!node.is_connected_to(&revoked));
     }
     every_pair_is_connected(&nodes).await;
     assert_eq!(connections_made_among(&nodes), connections_made);
+}
+
+#[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs /dev/full")]
+async fn a_revocation_lands_past_a_typo_a_full_disk_and_a_busy_job_and_an_empty_list_stops_a_start()
+{
+    let mut consortium = Consortium::new().await;
+    for _ in 0..6 {
+        let folder = consortium.add_member().await;
+        fs::write(folder.join("bans"), "* any\n").unwrap();
+    }
+    consortium.publish(["g1", "g2"], &[]).await;
+    std::os::unix::fs::symlink("/dev/full", consortium.members[1].join("log")).unwrap();
+    let mut nodes = Vec::new();
+    for folder in &consortium.members {
+        nodes.push(Node::start(folder, "always", &nodes).await);
+    }
+    every_pair_is_connected(&nodes).await;
+    let revoked = nodes.pop().unwrap();
+
+    let typo = format!("{} dney\n* any\n", nodes[1].id());
+    fs::write(nodes[0].folder.join("bans"), typo).unwrap();
+    nodes[0].shows("stale_files", |count| count == 1).await;
+    let busy = nodes[2].folder.clone();
+    let job = async {
+        loop {
+            sleep(Duration::from_secs(1)).await;
+            // The tool's own lock, so that the job cannot put the old list back.
+            let lock = fs::File::open(&busy).unwrap();
+            lock.lock().unwrap();
+            fs::copy(busy.join("rules"), busy.join("copy")).unwrap();
+            fs::rename(busy.join("copy"), busy.join("rules")).unwrap();
+        }
+    };
+
+    let root = consortium.root.path();
+    output_of(root, &format!("revoke list {}", revoked.id())).await;
+    let revocation = async {
+        // The operator with the typo does not wait for the governors.
+        output_of(&nodes[0].folder, &format!("revoke bans {}", revoked.id())).await;
+        until_gone(&nodes[0], &revoked).await;
+        consortium.sign(["g1", "g2"]).await;
+        for node in &nodes[1..] {
+            assert!(node.is_connected_to(&revoked));
+            assert_eq!(consortium.run_the_timer(&node.folder).await.status, 0);
+            until_gone(node, &revoked).await;
+        }
+    };
+    tokio::select! {
+        () = revocation => {}
+        () = job => {}
+    }
+    every_pair_is_connected(&nodes).await;
+    let log = || fs::read_to_string(nodes[3].folder.join("log")).unwrap();
+    let named = format!("peer denied peer={} former_rule=ml-dsa-65:", revoked.id());
+    until(|| log().contains(&named)).await;
+    assert!(!log().contains("closed=0"));
+
+    let mut emptied = nodes.pop().unwrap();
+    fs::write(emptied.folder.join("rules"), "").unwrap();
+    emptied.process.kill().await.unwrap();
+    let ended = spawn(&mut command_in(&emptied.folder)).end().await;
+    let says_why = ended.stderr.contains("rules: it has no rule");
+    assert!(ended.status == 1 && says_why, "{ended:?}");
+}
+
+async fn until_gone(node: &Node, revoked: &Node) {
+    let written = Instant::now();
+    until(|| !node.is_connected_to(revoked)).await;
+    println!("gone after {:?}", written.elapsed());
 }

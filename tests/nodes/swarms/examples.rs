@@ -193,7 +193,7 @@ async fn the_harness_ends_a_stalled_run() {
 
 #[tokio::test]
 async fn each_example_has_help_and_names_a_bad_argument() {
-    let cases: [(&str, &[&str], i32, &str); 7] = [
+    let cases: [(&str, &[&str], i32, &str); 6] = [
         (
             "ping",
             &["--downgrade-check", "on"],
@@ -210,7 +210,6 @@ async fn each_example_has_help_and_names_a_bad_argument() {
         ),
         (LISTENER, &["70000"], 1, "ERROR invalid value '70000'"),
         (DIALER, &[], 1, "ERROR the following required arguments"),
-        ("probe", &[], 2, "<ADDR>"),
     ];
     for (example, args, status, cause) in cases {
         let bad = run(example, args).await;

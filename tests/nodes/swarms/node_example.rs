@@ -2,6 +2,8 @@
 
 use std::{fs, path::Path, time::Duration};
 
+use data_encoding::BASE64;
+use libp2p::identity::Keypair;
 use libp2p_noise_hfs::MlDsaKey;
 use tokio::{
     net::TcpStream,
@@ -28,7 +30,8 @@ impl Node {
         let path = |name: &str| folder.join(name).to_str().unwrap().to_owned();
         let [identity, key_file] = ["id", "key"].map(|kind| path(&format!("{name}.{kind}")));
         let key = MlDsaKey::generate().unwrap();
-        let rules = path("known_peers");
+        let rules = path(&format!("{name}.rules"));
+        fs::write(&rules, "* any").unwrap();
         fs::write(&key_file, key.to_pkcs8_pem()).unwrap();
         let mut args = vec![
             "--identity",
@@ -79,10 +82,8 @@ impl Node {
 }
 
 #[tokio::test]
-async fn two_nodes_move_from_quic_to_pins_on_sighup() {
+async fn two_nodes_move_from_quic_to_pins_and_sighup_lists_their_connections() {
     let folder = tempfile::tempdir().unwrap();
-    let rules = folder.path().join("known_peers");
-    fs::write(&rules, "").unwrap();
     let mut a = Node::start(folder.path(), "a", None).await;
     let quic = a.addresses.iter().find(|it| it.contains("quic")).unwrap();
     let mut b = Node::start(folder.path(), "b", Some(quic)).await;
@@ -105,16 +106,18 @@ async fn two_nodes_move_from_quic_to_pins_on_sighup() {
     })
     .await;
 
-    fs::write(&rules, [&*a.pin, &b.pin].concat()).unwrap();
-    for node in [&mut b, &mut a] {
-        node.process.signal("HUP").await;
-        assert_eq!(node.process.line("reloaded rules: ").await, "2");
-    }
+    let pins = [&*a.pin, &b.pin].concat();
+    fs::write(folder.path().join("b.rules"), &pins).unwrap();
+    b.counts(r#"refusals_total{action="closed"}"#).await;
+    fs::write(folder.path().join("a.rules"), &pins).unwrap();
     for node in [&a, &b] {
         node.counts(r#"connections{protocol="hybrid",pinned="true"}"#)
             .await;
     }
-    b.counts(r#"refusals_total{action="closed"}"#).await;
+
+    b.process.signal("HUP").await;
+    let open = b.process.line(&format!("open {}: ", a.id)).await;
+    assert_eq!(open, "hybrid, pinned");
 
     b.process.signal("TERM").await;
     let log = b.process.end().await.stderr;
@@ -129,13 +132,47 @@ async fn two_nodes_move_from_quic_to_pins_on_sighup() {
 async fn a_file_that_cannot_be_read_is_named() {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("damaged").to_str().unwrap().to_owned();
-    fs::write(&file, "nonsense").unwrap();
-    for flag in ["--identity", "--known-peers"] {
+    fs::write(&file, format!("0x{}", "5e".repeat(32))).unwrap();
+    let forms = "--identity: it is not a private key in libp2p's protobuf encoding";
+    for (flag, cause) in [
+        ("--identity", forms),
+        ("--key", &file),
+        ("--known-peers", &file),
+    ] {
         let ended = run("node", &[flag, &file]).await;
         assert!(
-            ended.status == 1 && ended.stderr.contains(&file),
+            ended.status == 1 && ended.stderr.contains(cause),
             "{ended:?}"
         );
+        assert!(!ended.stderr.contains("5e5e") && !ended.stderr.contains("RSA"));
+    }
+}
+
+#[tokio::test]
+async fn an_identity_may_be_base64_and_is_not_printed_when_given_as_a_path() {
+    let identity = Keypair::generate_ed25519();
+    let base64 = BASE64.encode(&identity.to_protobuf_encoding().unwrap());
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, format!("\u{feff}{base64}\r\n")).unwrap();
+    let mut node = start("node", &["--identity", file.path().to_str().unwrap()]);
+    let id = identity.public().to_peer_id();
+    assert_eq!(node.line("peer id ").await, id.to_string());
+
+    let pem = MlDsaKey::generate().unwrap().to_pkcs8_pem();
+    let hex = "5e".repeat(32);
+    for (secret, part) in [
+        (&*base64, &base64[8..24]),
+        (&pem, pem.lines().nth(1).unwrap()),
+        (&hex, &hex),
+        (&format!("{hex}/x=="), &hex),
+    ] {
+        for flag in ["--identity", "--key"] {
+            let ended = run("node", &[flag, secret]).await;
+            assert!(
+                ended.status == 1 && !ended.stderr.contains(part),
+                "{ended:?}"
+            );
+        }
     }
 }
 

@@ -28,14 +28,17 @@ async fn five_nodes_take_up_pins_one_at_a_time_and_revoke_one_that_reads_nothing
         let key = MlDsaKey::generate().unwrap();
         fs::create_dir(&folder).unwrap();
         fs::write(folder.join("key"), key.to_pkcs8_pem()).unwrap();
-        fs::write(folder.join("rules"), "").unwrap();
+        fs::write(folder.join("rules"), "* any\n").unwrap();
         let node = Node::start(&folder, "report", &nodes).await;
         pins += &format!("{} {}\n", node.id(), key.fingerprint());
         nodes.push(node);
     }
     every_pair_is_connected(&nodes).await;
 
-    let digest = pins.parse::<KnownPeers>().unwrap().digest();
+    let digest = format!("* any\n{pins}")
+        .parse::<KnownPeers>()
+        .unwrap()
+        .digest();
     for node in &nodes {
         append_rules(node, &pins);
         node.shows_digest(digest).await;

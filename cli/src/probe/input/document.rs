@@ -73,6 +73,8 @@ struct Candidate<'a> {
     key: Word<'a>,
     /// The number of its record.
     record: usize,
+    /// Its key, or one that it is nested under, is that of another service.
+    is_other_service: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -83,6 +85,8 @@ struct Record<'a> {
     is_braced: bool,
     /// The key that it is a value of.
     parent_key: &'a str,
+    /// It is nested under the key of another service, however deep.
+    is_other_service: bool,
 }
 
 /// The peer ids in a record.
@@ -139,9 +143,10 @@ impl<'a> Reader<'a> {
                 }
                 self.start_group(key);
             }
-            Token::Section => {
+            Token::Section(name) => {
                 self.start_group("");
                 self.open_record(0, false);
+                self.record.is_other_service = is_key_of_other_service(name);
                 self.outer_records.clear();
             }
             Token::OpenBrace => self.open_record(column, true),
@@ -168,6 +173,7 @@ impl<'a> Reader<'a> {
                 word,
                 key: self.key,
                 record: self.record.number,
+                is_other_service: self.is_in_other_service(),
             });
         } else if is_peer_id(text) && is_key_of_peer_id(self.key.text) {
             self.record_peer(word);
@@ -222,10 +228,15 @@ impl<'a> Reader<'a> {
             column,
             is_braced,
             parent_key: self.key.text,
+            is_other_service: self.is_in_other_service(),
         };
         if is_peer_id(self.key.text) {
             self.record_peer(self.key);
         }
+    }
+
+    fn is_in_other_service(&self) -> bool {
+        self.record.is_other_service || is_key_of_other_service(self.key.text)
     }
 
     fn record_peer(&mut self, peer: Word<'a>) {
@@ -267,7 +278,7 @@ impl<'a> Reader<'a> {
             }
         };
         let is_wildcard = WILDCARD_HOSTS.iter().any(|host| text.starts_with(host));
-        if OTHER_SERVICES.contains(&key.as_str()) {
+        if candidate.is_other_service {
             address.route = Route::Unsupported("its setting is for another service than libp2p");
         } else if is_wildcard && !key.is_empty() {
             address.route =
@@ -320,6 +331,12 @@ fn entry_with_peer(address: Word<'_>, peer: Word<'_>) -> Entry {
             address: Err(format!("the peer id of {start} is mistyped")),
         },
     }
+}
+
+/// A dotted key, as TOML has them, is nested too.
+fn is_key_of_other_service(key: &str) -> bool {
+    let mut parts = key.split('.').take(MAX_DEPTH);
+    parts.any(|part| OTHER_SERVICES.contains(&normalize_key(part).as_str()))
 }
 
 fn is_key_of_peer_id(key: &str) -> bool {

@@ -21,8 +21,8 @@ pub enum Token<'a> {
     Word(&'a str),
     /// The `-` of a list item.
     Bullet,
-    /// The start of `[name]` or `[[name]]` on a line of its own.
-    Section,
+    /// The start of `[name]` or `[[name]]` on a line of its own, with that name.
+    Section(&'a str),
     OpenList,
     OpenBrace,
     CloseBrace,
@@ -109,15 +109,15 @@ impl<'a> Tokens<'a> {
 
     /// Steps over a character that is no part of a word.
     fn read_mark(&mut self, mark: char) -> Option<Token<'a>> {
-        let starts_section = self.position == 0
-            && self.syntax != Syntax::Json
-            && self
-                .line
-                .trim_start_matches('[')
-                .starts_with(char::is_alphabetic);
+        if self.position == 0 && mark == '[' && self.syntax != Syntax::Json {
+            let inside = self.line.trim_start_matches('[');
+            if inside.starts_with(char::is_alphabetic) {
+                self.position += 1;
+                return inside.split(']').next().map(Token::Section);
+            }
+        }
         self.position += mark.len_utf8();
         match (self.quoting, mark) {
-            (Quoting::Unquoted, '[') if starts_section => return Some(Token::Section),
             (Quoting::Unquoted, '[') => return Some(Token::OpenList),
             (Quoting::Unquoted, '{') => return Some(Token::OpenBrace),
             (Quoting::Unquoted, '}') => return Some(Token::CloseBrace),

@@ -1,7 +1,6 @@
 //! Prints nodes as they are found, under a progress bar.
 
 mod json;
-mod pins;
 mod table;
 mod tally;
 
@@ -14,7 +13,6 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 pub use self::{
     json::Json,
-    pins::Pins,
     table::Table,
     tally::{Goal, Tally},
 };
@@ -30,11 +28,6 @@ pub trait Format {
     fn node(&mut self, node: &Node) -> io::Result<()>;
 
     fn end(&mut self, tally: &Tally, summary: &str) -> io::Result<()>;
-
-    /// Whether the format has a reason of its own to fail the run.
-    fn has_failure(&self) -> bool {
-        false
-    }
 }
 
 pub struct Report<'a> {

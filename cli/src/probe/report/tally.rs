@@ -19,8 +19,6 @@ use crate::{
 pub enum Goal {
     /// Complete a hybrid handshake.
     Hybrid,
-    /// The same, and every peer id that the targets name must be probed at some address.
-    HybridPin,
     /// Complete any handshake. This is for a run that tries no hybrid id.
     AnyHandshake,
     /// Be accepted by its rule in a known-peers file.
@@ -124,7 +122,6 @@ impl Tally {
     pub fn meets(&self, goal: Goal) -> bool {
         let all_passed = match goal {
             Goal::Hybrid => self.hybrid == self.probed,
-            Goal::HybridPin => self.hybrid == self.probed && self.missed() == 0,
             Goal::AnyHandshake => self.completed == self.probed,
             Goal::ItsRule => self.accepted == self.probed && self.missed() == 0,
         };

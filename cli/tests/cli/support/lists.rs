@@ -63,6 +63,19 @@ impl List {
     }
 }
 
+/// What `accept` makes of a list that only named signers have signed.
+pub fn installed(list: &str) -> String {
+    let has = |marker| move |line: &&str| line.starts_with(marker);
+    let lines = || list.split_inclusive('\n');
+    let rules = list.parse::<KnownPeers>().unwrap().to_string();
+    let mut rules: Vec<&str> = rules.split_inclusive('\n').collect();
+    rules.sort_unstable();
+    let header = lines().filter(has("# noise-hfs-list"));
+    let signatures = lines().filter(has("# noise-hfs-signature"));
+    let end = "# noise-hfs-end # To deny a peer on this node alone, add a line below.\n";
+    header.chain(rules).chain(signatures).chain([end]).collect()
+}
+
 /// The options of `accept` for the keys of the seeds 1, 2 and 3, two of which must sign.
 pub fn two_of_three() -> Vec<String> {
     let mut options = vec![format!("--network={NETWORK}"), "--threshold=2".into()];

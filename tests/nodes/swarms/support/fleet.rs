@@ -3,6 +3,7 @@
 use std::{
     collections::HashMap,
     fmt::Display,
+    fs::File,
     path::{Path, PathBuf},
     process::Stdio,
     sync::{Arc, Mutex},
@@ -51,6 +52,17 @@ impl Printed {
     }
 }
 
+/// `node` on the files `id`, `key` and `rules` in `folder`, and on `bans` if that is there.
+pub fn command_in(folder: &Path) -> Command {
+    let mut command = Command::new(&PROGRAMS["node"]);
+    command.current_dir(folder);
+    if folder.join("bans").exists() {
+        command.args(["--known-peers", "bans"]);
+    }
+    command.args(["--identity", "id", "--key", "key", "--known-peers", "rules"]);
+    command
+}
+
 pub struct Node {
     pub folder: PathBuf,
     pub process: Child,
@@ -58,13 +70,11 @@ pub struct Node {
 }
 
 impl Node {
-    /// Runs on the files `id`, `key` and `rules` in `folder`. Returns once each of `others` has
-    /// taken a new connection from it.
+    /// Its log goes to the file `log` in `folder`. Returns once each of `others` has taken a new
+    /// connection from it.
     pub async fn start(folder: &Path, enforcement: &str, others: &[Node]) -> Self {
-        let mut command = Command::new(&PROGRAMS["node"]);
+        let mut command = command_in(folder);
         command
-            .current_dir(folder)
-            .args(["--identity", "id", "--key", "key", "--known-peers", "rules"])
             .args(["--enforcement", enforcement])
             .args(["--listen", "/ip4/127.0.0.1/udp/0/quic-v1"])
             .args(["--listen", &with_free_port(LOOPBACK)]);
@@ -78,7 +88,7 @@ impl Node {
         let mut process = command
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
-            .stderr(Stdio::null())
+            .stderr(File::create(folder.join("log")).unwrap())
             .kill_on_drop(true)
             .spawn()
             .unwrap();

@@ -1,0 +1,160 @@
+//! Decides which header `sign` signs.
+//!
+//! `sign` knows no governors, so a signature in a file proves nothing about its serial. Only the
+//! list in force does: a signer signs the next serial, or that same list.
+
+use libp2p_noise_hfs::{
+    RulesDigest,
+    internal::known_peers::{Header, Network, Time},
+};
+
+use super::{
+    check_clock,
+    list::{MAX_SIGNATURES, SignedList},
+};
+
+const DEFAULT_DAYS: u16 = 30;
+/// A later expiry is more likely a wrong clock than a wish.
+const MAX_UNASKED_DAYS: u16 = 400;
+
+/// What the signer asks for.
+pub struct Request<'a> {
+    pub network: &'a Network,
+    /// Of the rules that are in the file now.
+    pub digest: RulesDigest,
+    /// Of the list in force.
+    pub previous: Option<&'a Header>,
+    pub renews: bool,
+    pub valid_for: Option<u16>,
+    pub now: Time,
+}
+
+/// How the new signature relates to those in the file.
+pub enum Step {
+    /// It is the first signature of this new header.
+    Start(Header),
+    /// It joins the signatures of this list.
+    Join(SignedList),
+}
+
+impl Request<'_> {
+    /// `list` is what the file has, unless it is unsigned.
+    pub fn choose_step(&self, list: Option<SignedList>) -> Result<Step, String> {
+        check_clock(self.now)?;
+        let Some(list) = list else {
+            return self.start();
+        };
+        let header = &list.header;
+        if header.network != *self.network {
+            return Err(format!(
+                "it is a list of the network {}, not of {}. To make it one, delete its header and \
+                 its signatures",
+                header.network, self.network
+            ));
+        }
+        let is_unchanged = header.digest == self.digest && !self.renews;
+        self.check_serial(header, is_unchanged)?;
+        if !is_unchanged {
+            return self.start();
+        }
+        self.check_joinable(&list)
+            .map_err(|cause| format!("{cause}. --renew starts the next serial"))?;
+        Ok(Step::Join(list))
+    }
+
+    fn check_serial(&self, header: &Header, is_unchanged: bool) -> Result<(), String> {
+        let serial = header.serial;
+        match self.previous {
+            None if serial == 1 && is_unchanged => Ok(()),
+            None => Err(
+                "above serial 1, `sign` needs the list that is in force: give it as \
+                         --previous FILE. If none was ever published, delete this file's header \
+                         and its signatures"
+                    .into(),
+            ),
+            Some(previous) if header == previous || serial - 1 == previous.serial => Ok(()),
+            Some(previous) if serial <= previous.serial => Err(format!(
+                "it is a stale copy: it has serial {serial}, and is not the list in force, which \
+                 has serial {}. Start from that list, and make your changes again",
+                previous.serial
+            )),
+            Some(previous) => Err(format!(
+                "its serial, {serial}, does not follow {} of --previous. Either that is not the \
+                 list in force, or someone has edited this header",
+                previous.serial
+            )),
+        }
+    }
+
+    fn start(&self) -> Result<Step, String> {
+        let last_serial = self.previous.map_or(0, |previous| previous.serial);
+        let serial = last_serial
+            .checked_add(1)
+            .ok_or("no serial can follow that of --previous")?;
+        let expires = self.now.plus_days(self.valid_for.unwrap_or(DEFAULT_DAYS));
+        if expires > Time::LAST {
+            return Err(
+                "by this machine's clock it would expire after the year 9999: set the clock".into(),
+            );
+        }
+        Ok(Step::Start(Header {
+            network: self.network.clone(),
+            serial,
+            expires,
+            digest: self.digest,
+        }))
+    }
+
+    fn check_joinable(&self, list: &SignedList) -> Result<(), String> {
+        if let Some(line) = list.first_invalid_line() {
+            return Err(format!(
+                "line {line}: the signature does not verify, so it or the header was edited"
+            ));
+        }
+        let (expires, now) = (list.header.expires, self.now);
+        if now >= expires {
+            return Err(format!(
+                "it expired at {expires}, and this machine's clock says {now}"
+            ));
+        }
+        // One day more, since the first signer's clock may be a little ahead.
+        let asked_days = self.valid_for.map_or(0, |days| days + 1);
+        if expires > now.plus_days(MAX_UNASKED_DAYS.max(asked_days)) {
+            return Err(format!(
+                "it expires at {expires}, over {MAX_UNASKED_DAYS} days after this machine's \
+                 {now}. If both clocks are right, give a --valid-for that reaches it"
+            ));
+        }
+        if list.signatures.len() == MAX_SIGNATURES {
+            return Err(format!("it has {MAX_SIGNATURES} signatures, the limit"));
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use libp2p_noise_hfs::KnownPeers;
+
+    use super::*;
+
+    #[test]
+    fn a_wrong_clock_is_named_as_the_cause() {
+        for (unix_seconds, cause) in [
+            (86_400, "clock says 1970-01-02T00:00:00Z"),
+            (Time::LAST.unix_seconds - 86_400, "after the year 9999"),
+            (2 * Time::LAST.unix_seconds, "after the year 9999"),
+        ] {
+            let request = Request {
+                network: &"test".parse().unwrap(),
+                digest: KnownPeers::new().digest(),
+                previous: None,
+                renews: false,
+                valid_for: None,
+                now: Time { unix_seconds },
+            };
+            let error = request.choose_step(None).err().unwrap();
+            assert!(error.contains(cause), "{error}");
+        }
+    }
+}

@@ -8,6 +8,11 @@ pub mod multistream {
     pub use crate::multistream::*;
 }
 
+#[cfg(all(feature = "_websocket", not(target_arch = "wasm32")))]
+pub mod websocket {
+    pub use crate::websocket::{is_websocket, open};
+}
+
 /// Whether `config` has a prologue, which a later `with_prologue` would replace.
 pub fn has_prologue(config: &crate::Config) -> bool {
     !config.settings().prologue.is_empty()

@@ -116,6 +116,8 @@ mod upgrade;
 #[cfg_attr(false, mutants::skip)]
 pub mod v0_56;
 mod version;
+#[cfg(all(feature = "_websocket", not(target_arch = "wasm32")))]
+mod websocket;
 
 #[cfg(feature = "ml-dsa")]
 pub use self::key::{Fingerprint, MlDsaKey};

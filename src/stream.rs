@@ -148,9 +148,12 @@ impl<T: AsyncRead + Unpin> Output<T> {
     /// Decrypts frames until one has plaintext. Leaves none at the end of the stream.
     fn poll_plaintext(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         for _ in 0..MAX_EMPTY_FRAMES_PER_POLL {
-            if !ready!(self.framed.poll_receive(cx))? {
-                return Poll::Ready(Ok(()));
+            let received = ready!(self.framed.poll_receive(cx));
+            if !matches!(received, Ok(true)) {
+                self.ticket().note_hang_up();
+                return Poll::Ready(received.map(drop));
             }
+            self.ticket().expect_no_answer();
             let cipher = &mut self.session.receive;
             match cipher.decrypt(&[], self.framed.received(), || Error::BadFrameTag) {
                 Ok([]) => {}
@@ -221,7 +224,10 @@ impl<T: AsyncWrite + Unpin> Output<T> {
         let Poll::Ready(result) = step(self, cx) else {
             return self.holder.wait(Task::Writer, cx);
         };
-        Poll::Ready(result.inspect_err(|error| self.write_failure = Some(error.kind())))
+        Poll::Ready(result.inspect_err(|error| {
+            self.write_failure = Some(error.kind());
+            self.ticket().note_hang_up();
+        }))
     }
 
     /// Seals the gathered plaintext if it has `minimum` bytes, and sends what is sealed.
@@ -288,6 +294,7 @@ impl<T: AsyncWrite + Unpin> AsyncWrite for Output<T> {
 
     fn poll_close(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         self.check_writable()?;
+        self.ticket().expect_no_answer();
         self.get_mut().poll_write_step(cx, |this, cx| {
             loop {
                 this.close = match this.close {

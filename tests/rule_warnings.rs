@@ -157,7 +157,10 @@ fn what_would_be_refused_is_a_warning(log: &mut Log) {
         .assume_noise_only()
         .with_enforcement(Enforcement::Report);
     visit(&node, &peer);
-    log.assert_one_line(&["WARN", "peer would be refused", "no ML-DSA key", "remedy"]);
+    log.assert_lines(&[
+        &["WARN", "peer would be refused", "no ML-DSA key", "remedy"],
+        &["INFO", "peer connected", "protocol=hybrid pinned=false"],
+    ]);
 }
 
 fn each_load_shows_its_rules_and_a_failed_one_warns_once(log: &mut Log) {

@@ -21,6 +21,15 @@ not_run() {
     exit $not_run_status
 }
 
+# wait_until COMMAND...: tries the command until it succeeds, for at most a minute.
+wait_until() {
+    local deadline=$((SECONDS + 60))
+    until "$@"; do
+        ((SECONDS < deadline)) || fail "this did not succeed within a minute: $*"
+        sleep 0.2
+    done
+}
+
 # conda_tools NAME PACKAGE...: installs from conda-forge once, and puts the programs on PATH.
 conda_tools() {
     local prefix=$tools/$1

@@ -1,11 +1,13 @@
-//! The node's behaviours, and what it does with their events.
+//! The node's behaviours, the limits that each needs among strangers, and their events.
 
 use std::error::Error;
 
 use libp2p::{
     StreamProtocol,
     connection_limits::{self, ConnectionLimits},
-    dcutr, gossipsub, identify,
+    dcutr,
+    gossipsub::{self, IdentityTransform, WhitelistSubscriptionFilter},
+    identify,
     identity::Keypair,
     kad::{self, store::MemoryStore},
     relay,
@@ -18,9 +20,8 @@ use crate::output::print;
 const KADEMLIA: StreamProtocol = StreamProtocol::new("/noise-hfs-example/kad/1.0.0");
 const TOPIC: &str = "noise-hfs-example";
 
-/// Half of the 1,024 files that a process may have open by default. The stack itself limits the
-/// connections that are still in their handshake.
-const MAX_INBOUND_CONNECTIONS: u32 = 512;
+/// Kademlia would keep every address that a peer ever claims.
+const MAX_ADDRESSES_PER_PEER: usize = 16;
 
 #[derive(NetworkBehaviour)]
 pub struct Node {
@@ -31,7 +32,7 @@ pub struct Node {
     dcutr: dcutr::Behaviour,
     identify: identify::Behaviour,
     kademlia: kad::Behaviour<MemoryStore>,
-    gossipsub: gossipsub::Behaviour,
+    pub gossipsub: gossipsub::Behaviour<IdentityTransform, WhitelistSubscriptionFilter>,
 }
 
 impl Node {
@@ -41,19 +42,25 @@ impl Node {
         relay: relay::client::Behaviour,
     ) -> Result<Self, Box<dyn Error>> {
         let id = identity.public().to_peer_id();
-        let mut kademlia =
-            kad::Behaviour::with_config(id, MemoryStore::new(id), kad::Config::new(KADEMLIA));
+        let mut settings = kad::Config::new(KADEMLIA);
+        // This node only routes, and stores no stranger's records.
+        settings.set_record_filtering(kad::StoreInserts::FilterBoth);
+        let mut kademlia = kad::Behaviour::with_config(id, MemoryStore::new(id), settings);
         // Otherwise it answers no query until it has confirmed a public address.
         kademlia.set_mode(Some(kad::Mode::Server));
-        let signed = gossipsub::MessageAuthenticity::Signed(identity.clone());
-        let mut gossipsub = gossipsub::Behaviour::new(signed, gossipsub::Config::default())?;
-        gossipsub.subscribe(&gossipsub::IdentTopic::new(TOPIC))?;
+
+        let topic = gossipsub::IdentTopic::new(TOPIC);
+        let mut gossipsub = gossipsub::Behaviour::new_with_subscription_filter(
+            gossipsub::MessageAuthenticity::Signed(identity.clone()),
+            gossipsub::Config::default(),
+            WhitelistSubscriptionFilter([topic.hash()].into()),
+        )?;
+        gossipsub.subscribe(&topic)?;
+
         let about = identify::Config::new("/noise-hfs-example/1.0.0".into(), identity.public());
-        let limits = ConnectionLimits::default()
-            .with_max_established_incoming(Some(MAX_INBOUND_CONNECTIONS));
         Ok(Self {
             security,
-            limits: connection_limits::Behaviour::new(limits),
+            limits: connection_limits::Behaviour::new(limits_for_strangers()),
             relay,
             dcutr: dcutr::Behaviour::new(id),
             identify: identify::Behaviour::new(about),
@@ -78,7 +85,8 @@ impl Node {
             NodeEvent::Identify(identify::Event::Received { peer_id, info, .. })
                 if info.protocols.contains(&KADEMLIA) =>
             {
-                for address in info.listen_addrs {
+                self.kademlia.remove_peer(&peer_id);
+                for address in info.listen_addrs.into_iter().take(MAX_ADDRESSES_PER_PEER) {
                     self.kademlia.add_address(&peer_id, address);
                 }
             }
@@ -89,6 +97,17 @@ impl Node {
             _ => {}
         }
     }
+}
+
+/// Shares of the files that the process may open. The stack takes a third for handshakes.
+fn limits_for_strangers() -> ConnectionLimits {
+    const USUAL_FILES: u32 = 1024;
+    let files = rlimit::increase_nofile_limit(USUAL_FILES.into());
+    let files = files.map_or(USUAL_FILES, |files| files.min(USUAL_FILES.into()) as u32);
+    ConnectionLimits::default()
+        .with_max_established_incoming(Some(files / 4))
+        .with_max_established_outgoing(Some(files / 16))
+        .with_max_pending_outgoing(Some(files / 64))
 }
 
 pub fn describe(security: Option<Security>) -> String {

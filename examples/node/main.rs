@@ -7,13 +7,12 @@ mod behaviours;
 #[path = "../common/causes.rs"]
 mod causes;
 mod identity;
+mod links;
 mod output;
 mod scrapes;
+mod standing;
 
-use std::{
-    collections::HashMap, error::Error, io, net::SocketAddr, path::PathBuf, process::ExitCode,
-    time::Duration,
-};
+use std::{error::Error, io, net::SocketAddr, path::PathBuf, process::ExitCode, time::Duration};
 
 use clap::Parser;
 use futures::{Stream, StreamExt, channel::mpsc};
@@ -23,17 +22,22 @@ use libp2p::{
     metrics::{Recorder, Registry},
     multiaddr::Protocol,
     relay,
-    swarm::{self, ConnectionId, SwarmEvent, dial_opts::DialOpts},
+    swarm::{self, ListenError, SwarmEvent},
     websocket,
 };
-use libp2p_noise_hfs::{Config, Enforcement, KnownPeers, Metrics, MlDsaKey, Policy};
+use libp2p_noise_hfs::{Config, Enforcement, Event, KnownPeers, Metrics, MlDsaKey, Policy};
 use tokio::net::TcpListener;
 
 use self::{
-    behaviours::{Node, NodeEvent, describe},
+    behaviours::{Node, NodeEvent},
     causes::causes,
+    links::Links,
     output::print,
+    standing::Standing,
 };
+
+/// Each stream may hold 256 KiB until it has named its protocol. libp2p's default is 128.
+const MAX_NEGOTIATING_STREAMS: usize = 16;
 
 /// A whole libp2p node that holds its peers to rules.
 #[derive(Parser)]
@@ -110,45 +114,35 @@ async fn run(options: Options) -> Result<std::convert::Infallible, Box<dyn Error
         let listening = swarm.listen_on(address.clone());
         listening.map_err(|error| format!("cannot listen on {address}: {}", causes(&error)))?;
     }
-    let mut peers: HashMap<PeerId, Vec<Multiaddr>> = HashMap::new();
-    for (peer, address) in options.peer {
-        swarm.behaviour_mut().limits.bypass_peer_id(&peer);
-        peers.entry(peer).or_default().push(address);
-    }
-
+    let mut links = Links::new(options.peer, *swarm.local_peer_id());
+    let mut standing = Standing::default();
+    let mut turned_away = 0;
     let mut lines = input_lines();
-    let mut open = HashMap::new();
-    let mut redial = tokio::time::interval(Duration::from_secs(2));
+    let mut tick = tokio::time::interval(Duration::from_secs(2));
     loop {
         tokio::select! {
             event = swarm.select_next_some() => {
                 recorder.record(&event);
-                handle(&mut swarm, &mut open, event);
+                match event {
+                    SwarmEvent::Behaviour(NodeEvent::Security(Event::RulesChanged { .. })) => {
+                        let chosen = links.chosen.keys().copied();
+                        standing.update(swarm.behaviour_mut(), &rules, chosen);
+                    }
+                    SwarmEvent::IncomingConnectionError { error: ListenError::Denied { .. }, .. } => {
+                        turned_away += 1;
+                    }
+                    event => handle(&mut swarm, &mut links, event),
+                }
             }
             Some(line) = lines.next() => swarm.behaviour_mut().publish(line),
-            _ = redial.tick() => dial_the_missing(&mut swarm, &peers),
-            Some(()) = hang_ups.next() => list_connections(&swarm, &open),
+            _ = tick.tick() => {
+                links.dial_the_missing(&mut swarm);
+                if let count @ 1.. = std::mem::take(&mut turned_away) {
+                    tracing::warn!(count, "strangers were turned away, since their places are taken");
+                }
+            }
+            Some(()) = hang_ups.next() => links.list(&swarm),
         }
-    }
-}
-
-/// A new rule closes a QUIC connection, and somebody has to dial again.
-fn dial_the_missing(swarm: &mut Swarm<Node>, peers: &HashMap<PeerId, Vec<Multiaddr>>) {
-    for (&peer, addresses) in peers {
-        let dial = DialOpts::peer_id(peer)
-            .addresses(addresses.clone())
-            .extend_addresses_through_behaviour()
-            .build();
-        // This fails if the peer is connected already, or denied.
-        swarm.dial(dial).ok();
-    }
-}
-
-fn list_connections(swarm: &Swarm<Node>, open: &HashMap<ConnectionId, PeerId>) {
-    print(format!("open connections: {}", open.len()));
-    for (&id, peer) in open {
-        let security = swarm.behaviour().security.security(id);
-        print(format!("open {peer}: {}", describe(security)));
     }
 }
 
@@ -179,16 +173,13 @@ fn new_swarm(
         .with_relay_client(circuits)
         .build()?;
     let node = Node::new(&identity, security, relay)?;
-    let settings = swarm::Config::with_tokio_executor();
-    let settings = settings.with_idle_connection_timeout(Duration::from_secs(600));
+    let settings = swarm::Config::with_tokio_executor()
+        .with_idle_connection_timeout(Duration::from_secs(600))
+        .with_max_negotiating_inbound_streams(MAX_NEGOTIATING_STREAMS);
     Ok(Swarm::new(transport, node, id, settings))
 }
 
-fn handle(
-    swarm: &mut Swarm<Node>,
-    open: &mut HashMap<ConnectionId, PeerId>,
-    event: SwarmEvent<NodeEvent>,
-) {
+fn handle(swarm: &mut Swarm<Node>, links: &mut Links, event: SwarmEvent<NodeEvent>) {
     match event {
         SwarmEvent::NewListenAddr { address, .. } => {
             // A relayed address ends in this node's id already.
@@ -202,17 +193,15 @@ fn handle(
         }
         SwarmEvent::ConnectionEstablished {
             connection_id,
-            peer_id,
+            endpoint,
             ..
-        } => {
-            open.insert(connection_id, peer_id);
-        }
+        } => links.opened(connection_id, &endpoint),
         SwarmEvent::ConnectionClosed {
             connection_id,
             peer_id,
             ..
         } => {
-            open.remove(&connection_id);
+            links.closed(swarm, connection_id, peer_id);
             print(format!("disconnected {peer_id}"));
         }
         SwarmEvent::OutgoingConnectionError { error, .. } => {

@@ -10,7 +10,7 @@ use tokio::{
 };
 
 const MAX_REQUEST_LEN: u64 = 8192;
-const MAX_CONNECTIONS: usize = 32;
+const MAX_CONNECTIONS: usize = 16;
 const PATIENCE: Duration = Duration::from_secs(10);
 
 /// Answers every request with the metrics.

@@ -2,7 +2,7 @@
 
 use libp2p_identity::PeerId;
 
-use super::{Admission, Verdict, scope::Address};
+use super::{Admission, Notice, Verdict, scope::Address};
 use crate::{
     error::{Error, Refusal},
     observe::Action,
@@ -43,6 +43,14 @@ impl Admission {
                 DialVerdict::Skip(violation.error())
             }
             _ => DialVerdict::Dial,
+        }
+    }
+
+    /// Tells the behaviour of a failed dial that had no address fit for Noise, if the peer's rule is
+    /// to blame.
+    pub(crate) fn note_dial_without_noise(&self, peer: PeerId) {
+        if let Verdict::Refuse(violation) = self.verdict(peer, SecuredBy::OtherProtocol) {
+            self.notify(Notice::Refused(violation));
         }
     }
 

@@ -7,19 +7,20 @@
 mod dial;
 mod enforcement;
 mod holder;
+mod notices;
 mod registry;
 pub(crate) mod scope;
 mod ticket;
 
 use std::sync::Arc;
 
-use futures::channel::mpsc;
 use libp2p_identity::PeerId;
 
 pub use self::enforcement::Enforcement;
 pub(crate) use self::{
     dial::{DialVerdict, HybridDemand},
     holder::{Holder, Task},
+    notices::{Notice, Notices},
     ticket::Ticket,
 };
 use self::{registry::Registry, scope::Address};
@@ -43,8 +44,7 @@ pub(crate) struct Admission {
 pub(crate) struct InStack {
     /// The policy is `RequireHybrid`, which a stack holds on every transport.
     pub(crate) requires_hybrid: bool,
-    /// Tells the behaviour of each ticket that becomes void, and why.
-    pub(crate) void_tickets: mpsc::UnboundedSender<(Arc<Ticket>, Violation)>,
+    pub(crate) notices: Arc<Notices>,
 }
 
 enum Verdict {
@@ -58,7 +58,7 @@ enum Verdict {
 
 #[derive(Clone)]
 pub(crate) struct Violation {
-    peer: PeerId,
+    pub(crate) peer: PeerId,
     rule: Rule,
     reason: Refusal,
 }
@@ -85,6 +85,7 @@ impl Admission {
         });
         let subscriber = Arc::downgrade(&admission);
         admission.rules.subscribers().add(subscriber);
+        admission.notify(Notice::RulesChanged);
         admission
     }
 
@@ -141,7 +142,14 @@ impl Admission {
 
     fn refuse(&self, violation: &Violation, address: Option<&Address>) -> Error {
         self.record(Action::Refused, violation, address).write();
+        self.notify(Notice::Refused(violation.clone()));
         violation.error()
+    }
+
+    fn notify(&self, notice: Notice) {
+        if let Some(stack) = &self.stack {
+            stack.notices.push(notice);
+        }
     }
 
     fn record(&self, action: Action, violation: &Violation, address: Option<&Address>) -> LogLine {
@@ -158,6 +166,7 @@ impl Admission {
 
 impl Subscriber for Admission {
     fn enforce(&self, change: Change) -> Vec<LogLine> {
+        self.notify(Notice::RulesChanged);
         let tickets = self.registry.touched_by(change);
         tickets.iter().filter_map(Ticket::review).collect()
     }

@@ -2,24 +2,27 @@
 
 use std::{
     panic::RefUnwindSafe,
-    sync::{Arc, Mutex, OnceLock},
+    sync::{
+        Arc, Mutex, OnceLock,
+        atomic::{AtomicBool, Ordering},
+    },
     task::Waker,
 };
 
 use libp2p_identity::PeerId;
 use slab::Slab;
 
-use super::{Admission, Verdict, Violation, scope::Address};
+use super::{Admission, Notice, Verdict, Violation, scope::Address};
 use crate::{
     error::Error,
     lock::lock,
-    observe::{Action, Counted},
+    observe::{Action, Counted, log_connection},
     peers::LogLine,
     security::SecuredBy,
 };
 
 pub(crate) struct Ticket {
-    admission: Arc<Admission>,
+    pub(crate) admission: Arc<Admission>,
     pub(super) serial: u64,
     pub(crate) peer: PeerId,
     pub(crate) secured_by: SecuredBy,
@@ -27,6 +30,9 @@ pub(crate) struct Ticket {
     address: Option<Address>,
     /// Set once, when the ticket becomes void. Reading it is one atomic load.
     violation: OnceLock<Box<Violation>>,
+    /// This node has dialed, and has heard nothing since the handshake. A listener checks its rule
+    /// last, so that is all that a dialer sees of a refusal.
+    expects_answer: AtomicBool,
     /// The tasks that wait on the connection or on one of its streams.
     pub(super) wakers: Mutex<Slab<Waker>>,
     /// `None` once the connection has ended.
@@ -51,6 +57,7 @@ impl Admission {
             secured_by,
             address,
             violation: OnceLock::new(),
+            expects_answer: AtomicBool::new(false),
             wakers: Mutex::default(),
             gauges: Mutex::new(Some(Counted::default())),
         });
@@ -58,11 +65,12 @@ impl Admission {
         // insertion, and any later change brings a review of its own.
         self.registry.insert(&ticket);
         ticket.review().into_iter().for_each(LogLine::write);
+        if self.rules.has_own_rule(&peer) && ticket.check().is_ok() {
+            let security = secured_by.security().map(|it| self.label(peer, it));
+            let address = ticket.address.as_ref().map(ToString::to_string);
+            log_connection(peer, security, address);
+        }
         ticket
-    }
-
-    pub(crate) fn has_issued(self: &Arc<Self>, ticket: &Ticket) -> bool {
-        Arc::ptr_eq(self, &ticket.admission)
     }
 }
 
@@ -73,6 +81,26 @@ impl Ticket {
         match self.violation.get() {
             None => Ok(()),
             Some(violation) => Err(Box::new(violation.error())),
+        }
+    }
+
+    pub(crate) fn expect_answer(&self) {
+        self.expects_answer.store(true, Ordering::Relaxed);
+    }
+
+    /// The peer has sent something, or this node is closing the connection.
+    #[inline]
+    pub(crate) fn expect_no_answer(&self) {
+        self.expects_answer.store(false, Ordering::Relaxed);
+    }
+
+    /// The connection has ended or failed. Reports that once, if an answer was still expected.
+    pub(crate) fn note_hang_up(&self) {
+        if self.expects_answer.swap(false, Ordering::Relaxed) {
+            let has_own_rule = self.admission.rules.has_own_rule(&self.peer);
+            self.admission
+                .observers
+                .early_hang_up(self.peer, has_own_rule);
         }
     }
 
@@ -114,10 +142,8 @@ impl Ticket {
     fn void(self: &Arc<Self>, violation: Violation) {
         // The behaviour is told first, so that it knows the cause when it hears of the closing.
         self.violation.get_or_init(|| {
-            if let Some(stack) = &self.admission.stack {
-                let notice = (self.clone(), violation.clone());
-                stack.void_tickets.unbounded_send(notice).ok();
-            }
+            let notice = Notice::Void(Arc::downgrade(self), violation.clone());
+            self.admission.notify(notice);
             Box::new(violation)
         });
         // A task that is woken may drop its stream, which takes this lock.

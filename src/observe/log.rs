@@ -11,6 +11,7 @@ use super::{
 use crate::{
     error::{Error, Refusal},
     protocol::Negotiated,
+    security::Security,
 };
 
 /// Peers can cause most kinds of line at will, so those above `debug` are thinned out.
@@ -21,6 +22,7 @@ pub(super) struct Log {
     accepted_downgrades: Throttle,
     refused_peers: PeerThrottle,
     reported_peers: PeerThrottle,
+    early_hang_ups: PeerThrottle,
     skipped_dials: Throttle,
     local_failures: Throttle,
     panics: Throttle,
@@ -68,6 +70,12 @@ impl Log {
         // `Debug` escapes the address, in which a name can be a peer's text.
         let address = address.as_ref().map(tracing::field::debug);
         let remedy = match error {
+            Error::Refused {
+                reason: Refusal::OtherProtocol | Refusal::PolicyRequiresHybrid,
+                ..
+            } if matches!(action, Action::Skipped) => Some(
+                "none, if the dial also has an address of the peer on TCP, WebSocket or a relay",
+            ),
             Error::Refused { reason, .. } => Some(remedy(reason, listed_peer.is_some())),
             _ => None,
         };
@@ -92,6 +100,17 @@ impl Log {
         }
     }
 
+    pub(super) fn early_hang_up(&self, peer: PeerId, has_own_rule: bool) {
+        if let Some(count) = self.early_hang_ups.count(has_own_rule.then_some(peer)) {
+            tracing::warn!(
+                %peer,
+                remedy = "read that peer's log: its rules or its limits may keep this node out",
+                count,
+                "the peer hung up before it sent anything, and may have refused this node"
+            );
+        }
+    }
+
     pub(super) fn lockout(&self) {
         if self.lockout.set(()).is_ok() {
             tracing::warn!(
@@ -113,6 +132,17 @@ impl Log {
             tracing::error!(count, "an observer panicked");
         }
     }
+}
+
+/// For a peer with a line of its own. Strangers cannot cause these, so all are logged.
+pub(crate) fn log_connection(peer: PeerId, security: Option<Security>, address: Option<String>) {
+    tracing::info!(
+        %peer,
+        protocol = %security.map_or("other", |it| it.protocol().label()),
+        pinned = security.is_some_and(|it| it.is_pinned()),
+        address = address.as_ref().map(tracing::field::debug),
+        "peer connected"
+    );
 }
 
 fn remedy(reason: &Refusal, has_own_rule: bool) -> &'static str {

@@ -59,6 +59,7 @@ pub struct Metrics {
     handshakes: Family<Labels<3>, Counter>,
     durations: Family<Labels<2>, Histogram>,
     refusals: Family<Labels<1>, Counter>,
+    pub(super) early_hang_ups: Counter,
     reported_connections: Gauge,
     rules: RuleMetrics,
 }
@@ -70,6 +71,7 @@ impl Metrics {
             connections: Family::default(),
             handshakes: Family::default(),
             refusals: Family::default(),
+            early_hang_ups: Counter::default(),
             reported_connections: Gauge::default(),
             rules: RuleMetrics::default(),
             // 0.5 ms to 16 s: from loopback to beyond libp2p's default timeout.
@@ -113,6 +115,11 @@ impl Metrics {
             "refusals",
             "Connections that did not meet their rule, by what became of them",
             metrics.refusals.clone(),
+        );
+        registry.register(
+            "early_hang_ups",
+            "Dialed peers that hung up before they sent anything, and may have refused this node",
+            metrics.early_hang_ups.clone(),
         );
         registry.register(
             "reported_connections",

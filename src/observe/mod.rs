@@ -15,6 +15,7 @@ pub use self::event::{HandshakeEvent, Outcome};
 pub use self::metrics::Metrics;
 pub(crate) use self::{
     event::Action,
+    log::log_connection,
     observers::{Counted, Observers},
     report::Report,
 };

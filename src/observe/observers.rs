@@ -75,6 +75,14 @@ impl Observers {
         LogLine::new(move || log.violation(action, &error, address, listed_peer))
     }
 
+    pub(crate) fn early_hang_up(&self, peer: PeerId, has_own_rule: bool) {
+        #[cfg(feature = "metrics")]
+        for metrics in self.metrics.iter() {
+            metrics.early_hang_ups.inc();
+        }
+        self.log.early_hang_up(peer, has_own_rule);
+    }
+
     pub(crate) fn warn_of_a_lockout(&self) {
         self.log.lockout();
     }

@@ -1,17 +1,17 @@
-//! Tells a swarm each connection's security, and which connections a change of the rules closes.
+//! Tells a swarm each connection's security, and what the rules do.
 
 use std::{
     collections::{HashMap, HashSet, VecDeque},
     convert::Infallible,
     fmt,
-    sync::{Arc, Mutex, atomic::Ordering},
+    sync::{Arc, Mutex, Weak, atomic::Ordering},
     task::{Context, Poll},
 };
 
-use futures::{StreamExt, channel::mpsc};
-
 use super::{
-    address::{inbound, outbound},
+    Event,
+    address::{inbound, outbound, secures_itself},
+    candidates::tcp_candidates,
     hints::Hints,
     ledger::Ledger,
     version::{
@@ -21,21 +21,21 @@ use super::{
             transport::{DialOpts, PortUse},
         },
         swarm::{
-            ConnectionDenied, ConnectionId, FromSwarm, NetworkBehaviour, ToSwarm,
+            ConnectionDenied, ConnectionId, DialError, FromSwarm, ListenAddresses,
+            NetworkBehaviour, ToSwarm,
             behaviour::{ConnectionClosed, ConnectionEstablished, DialFailure, ListenFailure},
             dummy,
         },
     },
 };
 use crate::{
-    admission::{Admission, DialVerdict, Ticket, Violation, scope::Address},
+    admission::{Admission, DialVerdict, Notice, Notices, Ticket, Violation, scope::Address},
     config::Settings,
-    error::Error,
     lock::lock,
     security::Security,
 };
 
-/// Tells how each connection of a stack is secured, and which ones a change of the rules closes.
+/// Tells how each connection of a stack is secured, and what its rules do.
 /// [`StackBuilder::build`](super::StackBuilder::build) returns it.
 ///
 /// If the stack has rules or `RequireHybrid`, it also denies every connection that was made outside
@@ -45,10 +45,11 @@ pub struct Behaviour {
     admission: Arc<Admission>,
     hints: Arc<Mutex<Hints>>,
     ledger: Arc<Ledger>,
-    void_tickets: mpsc::UnboundedReceiver<(Arc<Ticket>, Violation)>,
+    notices: Arc<Notices>,
     connections: HashMap<ConnectionId, Connection>,
     by_peer: HashMap<PeerId, HashSet<ConnectionId>>,
-    events: VecDeque<Event>,
+    listening: ListenAddresses,
+    events: VecDeque<ToSwarm<Event, Infallible>>,
 }
 
 struct Connection {
@@ -60,45 +61,16 @@ struct Connection {
     tickets: Vec<Arc<Ticket>>,
 }
 
-/// What a [`Behaviour`] reports.
-#[derive(Debug)]
-#[non_exhaustive]
-pub enum Event {
-    /// Follows each `SwarmEvent::ConnectionEstablished`.
-    #[non_exhaustive]
-    Established {
-        /// The peer.
-        peer: PeerId,
-        /// The connection.
-        connection: ConnectionId,
-        /// What [`Behaviour::security`] says of it.
-        security: Option<Security>,
-    },
-    /// A connection is being closed, because the rules have changed.
-    #[non_exhaustive]
-    Closing {
-        /// The peer.
-        peer: PeerId,
-        /// The connection.
-        connection: ConnectionId,
-        /// An [`Error::Refused`].
-        error: Error,
-    },
-}
-
 impl Behaviour {
-    pub(super) fn new(
-        settings: &Settings,
-        ledger: Arc<Ledger>,
-        void_tickets: mpsc::UnboundedReceiver<(Arc<Ticket>, Violation)>,
-    ) -> Self {
+    pub(super) fn new(settings: &Settings, ledger: Arc<Ledger>, notices: Arc<Notices>) -> Self {
         Self {
             admission: settings.admission().clone(),
             hints: Hints::of(settings),
             ledger,
-            void_tickets,
+            notices,
             connections: HashMap::new(),
             by_peer: HashMap::new(),
+            listening: ListenAddresses::default(),
             events: VecDeque::new(),
         }
     }
@@ -110,6 +82,12 @@ impl Behaviour {
     pub fn security(&self, connection: ConnectionId) -> Option<Security> {
         let Connection { peer, security, .. } = self.connections.get(&connection)?;
         Some(self.admission.label(convert(*peer), (*security)?))
+    }
+
+    /// Each open connection, with its peer and what [`security`](Self::security) says of it.
+    pub fn connections(&self) -> impl Iterator<Item = (ConnectionId, PeerId, Option<Security>)> {
+        let connections = self.connections.iter();
+        connections.map(|(&id, connection)| (id, connection.peer, self.security(id)))
     }
 
     fn admit(
@@ -158,19 +136,38 @@ impl Behaviour {
         }
     }
 
+    fn read_notices(&mut self) {
+        for notice in self.notices.take_all() {
+            let event = match notice {
+                Notice::Void(ticket, violation) => {
+                    self.report_closing(&ticket, &violation);
+                    continue;
+                }
+                Notice::Refused(violation) => Event::Refused {
+                    peer: convert_back(violation.peer),
+                    error: violation.error(),
+                },
+                Notice::RulesChanged => Event::RulesChanged {},
+            };
+            self.events.push_back(ToSwarm::GenerateEvent(event));
+        }
+    }
+
     /// Reports the connections that have no ticket left. They fail by themselves.
-    fn report_closing(&mut self, void: &Arc<Ticket>, violation: &Violation) {
-        let peer = convert_back(void.peer);
+    fn report_closing(&mut self, void: &Weak<Ticket>, violation: &Violation) {
+        let peer = convert_back(violation.peer);
+        let is_void = |ticket: &mut Arc<Ticket>| Arc::as_ptr(ticket) == void.as_ptr();
         for &id in self.by_peer.get(&peer).into_iter().flatten() {
             if let Some(Connection { tickets, .. }) = self.connections.get_mut(&id)
-                && tickets.extract_if(.., |it| Arc::ptr_eq(it, void)).count() > 0
+                && tickets.extract_if(.., is_void).count() > 0
                 && tickets.is_empty()
             {
-                self.events.push_back(Event::Closing {
-                    peer,
-                    connection: id,
-                    error: violation.error(),
-                });
+                self.events
+                    .push_back(ToSwarm::GenerateEvent(Event::Closing {
+                        peer,
+                        connection: id,
+                        error: violation.error(),
+                    }));
             }
         }
     }
@@ -202,6 +199,7 @@ impl NetworkBehaviour for Behaviour {
                 .admission
                 .check_dial(convert(peer), false, address.as_ref());
             if let DialVerdict::Skip(error) = verdict {
+                self.admission.note_dial_without_noise(convert(peer));
                 return Err(ConnectionDenied::new(error));
             }
         }
@@ -231,6 +229,7 @@ impl NetworkBehaviour for Behaviour {
     }
 
     fn on_swarm_event(&mut self, event: FromSwarm<'_>) {
+        self.listening.on_swarm_event(&event);
         match event {
             FromSwarm::ConnectionEstablished(ConnectionEstablished {
                 peer_id: peer,
@@ -243,14 +242,24 @@ impl NetworkBehaviour for Behaviour {
                     connection,
                     security,
                 };
-                self.events.push_back(event);
+                self.events.push_back(ToSwarm::GenerateEvent(event));
             }
             FromSwarm::ConnectionClosed(ConnectionClosed { connection_id, .. }) => {
                 // A void ticket can end its connection before this behaviour is polled again.
-                while let Ok((ticket, violation)) = self.void_tickets.try_recv() {
-                    self.report_closing(&ticket, &violation);
-                }
+                self.read_notices();
                 self.forget(connection_id);
+            }
+            FromSwarm::DialFailure(DialFailure {
+                peer_id: Some(peer),
+                error: DialError::Transport(failures),
+                ..
+            }) if failures.iter().all(|(address, _)| secures_itself(address)) => {
+                self.admission.note_dial_without_noise(convert(peer));
+            }
+            FromSwarm::NewExternalAddrCandidate(seen) => {
+                let guesses = tcp_candidates(seen.addr, &self.listening).into_iter();
+                self.events
+                    .extend(guesses.map(ToSwarm::NewExternalAddrCandidate));
             }
             // Another behaviour may deny a connection that this one has admitted.
             FromSwarm::DialFailure(DialFailure { connection_id, .. })
@@ -266,18 +275,20 @@ impl NetworkBehaviour for Behaviour {
     }
 
     fn poll(&mut self, cx: &mut Context<'_>) -> Poll<ToSwarm<Event, Infallible>> {
-        self.ledger
+        if !self
+            .ledger
             .is_behaviour_polled
-            .store(true, Ordering::Relaxed);
-        while self.events.is_empty()
-            && let Poll::Ready(Some((ticket, violation))) = self.void_tickets.poll_next_unpin(cx)
+            .swap(true, Ordering::Relaxed)
         {
-            self.report_closing(&ticket, &violation);
+            // Programs take a swarm's first event for their listener's address, so that goes first.
+            cx.waker().wake_by_ref();
+            return Poll::Pending;
         }
-        match self.events.pop_front() {
-            Some(event) => Poll::Ready(ToSwarm::GenerateEvent(event)),
-            None => Poll::Pending,
+        if self.events.is_empty() {
+            self.notices.reader.register(cx.waker());
+            self.read_notices();
         }
+        self.events.pop_front().map_or(Poll::Pending, Poll::Ready)
     }
 }
 

@@ -2,8 +2,6 @@
 
 use std::{fmt, io, sync::Arc, time::Duration};
 
-use futures::channel::mpsc;
-
 use super::{
     Behaviour, BoxedTransport, Config,
     front::Front,
@@ -15,7 +13,7 @@ use super::{
     },
 };
 use crate::{
-    admission::{InStack, Ticket, Violation},
+    admission::{InStack, Notices},
     config::{Policy, Settings},
     error::Error,
 };
@@ -40,7 +38,7 @@ pub struct StackBuilder {
     pub(crate) built_in: BuiltIn,
     own_transports: Vec<io::Result<BoxedTransport>>,
     timeout: Duration,
-    void_tickets: mpsc::UnboundedReceiver<(Arc<Ticket>, Violation)>,
+    notices: Arc<Notices>,
 }
 
 /// The transports that this crate brings. Without their feature that is `()`, which adds none.
@@ -82,11 +80,11 @@ impl<S> Config<S> {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn bare_stack(self) -> StackBuilder {
-        let (sender, void_tickets) = mpsc::unbounded();
+        let notices = Arc::<Notices>::default();
         let mut settings = Settings::clone(self.settings());
         let stack = InStack {
             requires_hybrid: settings.policy == Policy::RequireHybrid,
-            void_tickets: sender,
+            notices: notices.clone(),
         };
         settings.admission = settings.new_admission(Some(stack)).into();
         // The guard sees every protocol, so nobody needs to vouch.
@@ -96,7 +94,7 @@ impl<S> Config<S> {
             built_in: BuiltIn::default(),
             timeout: DEFAULT_TIMEOUT,
             own_transports: Vec::new(),
-            void_tickets,
+            notices,
         }
     }
 }
@@ -160,7 +158,7 @@ impl StackBuilder {
         };
         Ok((
             front.boxed(),
-            Behaviour::new(settings, ledger, self.void_tickets),
+            Behaviour::new(settings, ledger, self.notices),
         ))
     }
 }

@@ -18,6 +18,7 @@ use super::{
     BoxedTransport, Connection,
     address::{map_event, peer_in, secures_itself},
     muxer::GuardedMuxer,
+    unread::LimitUnread,
     version::{
         PeerId, convert,
         core::{
@@ -88,18 +89,28 @@ impl Guard {
     fn supervise(
         &self,
         mut connecting: BoxFuture<'static, io::Result<Connection>>,
-        address: Address,
+        address: Multiaddr,
+        is_dial: bool,
     ) -> Admitting {
         let admission = self.admission.clone();
+        // QUIC and its like hold the sender back by themselves.
+        let needs_limit = !secures_itself(&address);
+        let address: Address = Arc::new(address);
         async move {
             let mut scope = Scope::new(address.clone());
             let result = poll_fn(|cx| scope.enter(|| connecting.poll_unpin(cx))).await;
             // Dropping the future ends any other handshake that it ran, so that only this
             // connection's ticket stays alive.
             drop(connecting);
-            let (peer, muxer) = result.map_err(Error::of_transport)?;
+            let (peer, mut muxer) = result.map_err(Error::of_transport)?;
             let ticket =
                 admit(&admission, convert(peer), &scope, address).map_err(Error::of_transport)?;
+            if is_dial && ticket.secured_by == SecuredBy::OtherProtocol {
+                ticket.expect_answer();
+            }
+            if needs_limit {
+                muxer = LimitUnread::wrap(muxer);
+            }
             Ok((peer, GuardedMuxer::new(muxer, ticket)))
         }
         .boxed()
@@ -113,7 +124,7 @@ fn admit(
     address: Address,
 ) -> Result<Arc<Ticket>, Error> {
     let secured_by = match scope.ticket_of(peer) {
-        Some(ticket) if admission.has_issued(&ticket) => return Ok(ticket),
+        Some(ticket) if Arc::ptr_eq(admission, &ticket.admission) => return Ok(ticket),
         // The transport has a `Config` of its own, which knows nothing of these rules.
         Some(ticket) => ticket.secured_by,
         None => SecuredBy::OtherProtocol,
@@ -163,10 +174,10 @@ impl Transport for Guard {
                 return Err(TransportError::Other(Error::of_transport(error)));
             }
         };
-        let dial = self.route(address, |transport, address| {
+        let dial = self.route(address.clone(), |transport, address| {
             transport.dial(address, options)
         })?;
-        let dial = self.supervise(dial, shown);
+        let dial = self.supervise(dial, address, true);
         if is_held_back {
             return Ok(Delay::new(HOLD_BACK).then(|()| dial).boxed());
         }
@@ -184,7 +195,7 @@ impl Transport for Guard {
         for transport in from_first.iter_mut().chain(before) {
             if let Poll::Ready(event) = Pin::new(transport).poll(cx) {
                 return Poll::Ready(map_event(event, |upgrade, point| {
-                    self.supervise(upgrade, Arc::new(point.get_remote_address().clone()))
+                    self.supervise(upgrade, point.get_remote_address().clone(), false)
                 }));
             }
         }

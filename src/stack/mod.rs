@@ -7,6 +7,8 @@
 pub(super) mod address;
 mod behaviour;
 pub(super) mod builder;
+mod candidates;
+mod event;
 mod front;
 pub(super) mod guard;
 pub(crate) mod hints;
@@ -16,11 +18,9 @@ mod muxing;
 pub(crate) mod negotiation;
 mod pending_limit;
 mod transport;
+mod unread;
 
-pub use self::{
-    behaviour::{Behaviour, Event},
-    builder::StackBuilder,
-};
+pub use self::{behaviour::Behaviour, builder::StackBuilder, event::Event};
 use super::{Config, version};
 
 /// What a finished transport gives, and what a swarm takes.

@@ -54,8 +54,11 @@ impl GuardedMuxer {
             Some(inner) => poll(inner, cx),
             None => Poll::Pending,
         });
-        if matches!(progress, Poll::Ready(Err(_))) && self.holder.check().is_err() {
-            self.abort(cx);
+        if let Poll::Ready(Err(_)) = progress {
+            match self.holder.check() {
+                Ok(()) => self.ticket().note_hang_up(),
+                Err(_) => self.abort(cx),
+            }
         }
         progress.map_err(Error::of_transport)
     }
@@ -91,7 +94,10 @@ impl StreamMuxer for GuardedMuxer {
         cx: &mut Context<'_>,
     ) -> Poll<Result<GuardedStream, Error>> {
         let stream = self.poll_inner(cx, StreamMuxerBox::poll_inbound_unpin);
-        stream.map_ok(|stream| self.guard(stream))
+        stream.map_ok(|stream| {
+            self.ticket().expect_no_answer();
+            self.guard(stream)
+        })
     }
 
     fn poll_outbound(
@@ -103,6 +109,7 @@ impl StreamMuxer for GuardedMuxer {
     }
 
     fn poll_close(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<(), Error>> {
+        self.ticket().expect_no_answer();
         self.poll_inner(cx, StreamMuxerBox::poll_close_unpin)
     }
 
@@ -138,7 +145,11 @@ impl AsyncRead for GuardedStream {
         cx: &mut Context<'_>,
         buf: &mut [u8],
     ) -> Poll<io::Result<usize>> {
-        self.poll_inner(Task::Reader, cx, |inner, cx| inner.poll_read(cx, buf))
+        let read = self.poll_inner(Task::Reader, cx, |inner, cx| inner.poll_read(cx, buf));
+        if let Poll::Ready(Ok(1..)) = read {
+            self.holder.ticket().expect_no_answer();
+        }
+        read
     }
 }
 

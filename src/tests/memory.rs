@@ -124,6 +124,8 @@ fn buffers_are_given_back_after_a_burst() {
         // One end waits for more, as a muxer does. The other is never polled again.
         assert!(try_run(a.io.read(&mut burst)).is_none());
         for io in [a.io, b.io] {
+            // All connections of a node share this.
+            let _admission = io.ticket().admission.clone();
             // AWS-LC keeps the two cipher keys on the C heap, in 584 bytes each.
             let held = held_by(io);
             assert!(

@@ -269,6 +269,9 @@ impl Handshake {
         let peer = accepted.peer.id();
         let admission = self.settings.admission();
         let ticket = admission.issue(peer, accepted.secured_by, scope::address());
+        if self.negotiated.role == Endpoint::Dialer {
+            ticket.expect_answer();
+        }
         scope::register(&ticket);
         Secured {
             peer,

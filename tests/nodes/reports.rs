@@ -27,7 +27,7 @@ impl io::Write for ToThisThread {
     }
 }
 
-/// This crate's lines since the last call.
+/// This crate's lines since the last call, without those that other tests are about.
 fn logged() -> Vec<String> {
     static SUBSCRIBE: Once = Once::new();
     SUBSCRIBE.call_once(|| {
@@ -41,6 +41,7 @@ fn logged() -> Vec<String> {
     let lines = text.as_ref().unwrap().lines().map(String::from);
     lines
         .filter(|line| line.contains("libp2p_noise_hfs"))
+        .filter(|line| !line.contains("peer connected") && !line.contains("hung up before"))
         .collect()
 }
 

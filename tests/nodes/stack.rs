@@ -10,46 +10,37 @@ use libp2p::{
     websocket::tls::{self, Certificate, PrivateKey},
 };
 use libp2p_noise_hfs::{Error, Rule};
-use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt},
-    net::{TcpSocket, TcpStream},
-    time::timeout,
-};
+use tokio::{io::AsyncReadExt, net::TcpStream, time::timeout};
 
 use crate::{names::dropping_udp, support::*};
 
-/// Trusts, and listens with, one certificate for `localhost`.
-fn own_certificate() -> tls::Config {
+/// A certificate for `localhost` in DER, and the settings to listen with it.
+pub fn own_certificate() -> (Vec<u8>, tls::Config) {
     let issued = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
-    let certificate = Certificate::new(issued.cert.der().to_vec());
+    let der = issued.cert.der().to_vec();
     let key = PrivateKey::new(issued.key_pair.serialize_der());
-    let mut builder = tls::Config::builder();
-    builder.add_trust(&certificate).unwrap();
-    builder.server(key, [certificate]).unwrap();
-    builder.finish()
+    let wss = tls::Config::new(key, [Certificate::new(der.clone())]);
+    (der, wss.unwrap())
 }
 
 /// No timeout ends a connection before a test gives up.
-fn start(who: &Who, wss: tls::Config) -> Node {
+pub fn start(who: &Who, (root, wss): (Vec<u8>, tls::Config)) -> Node {
     who.start_on(|circuits| {
-        let stack = who
-            .config_with_rules()
-            .stack()
-            .with_quic()
-            .with_websocket(wss);
+        let stack = who.config_with_rules().stack().with_quic();
+        let stack = stack.with_websocket(wss).with_websocket_root(root);
         let stack = stack.with_relay_client(circuits).with_timeout(2 * PATIENCE);
         stack.build().unwrap()
     })
 }
 
-fn port(address: &Multiaddr) -> u16 {
+pub fn port(address: &Multiaddr) -> u16 {
     match address.iter().nth(1) {
         Some(Protocol::Tcp(port)) => port,
         _ => panic!("{address}"),
     }
 }
 
-async fn assert_hung_up(socket: &mut TcpStream) {
+pub async fn assert_hung_up(socket: &mut TcpStream) {
     let ended = timeout(PATIENCE, socket.read_to_end(&mut Vec::new())).await;
     assert!(ended.is_ok(), "the node kept the connection");
 }
@@ -193,52 +184,4 @@ async fn a_silent_connection_is_ended_by_the_timeout() {
     });
     let port = port(&node.listen(TCP).await);
     assert_hung_up(&mut TcpStream::connect(("127.0.0.1", port)).await.unwrap()).await;
-}
-
-#[tokio::test]
-async fn a_websocket_frame_that_announces_too_much_is_refused_at_its_header() {
-    let node = start(&Who::new(), tls::Config::client());
-    let port = port(&node.listen(WEBSOCKET).await);
-    let mut socket = TcpStream::connect(("127.0.0.1", port)).await.unwrap();
-    let request = "GET / HTTP/1.1\r\nHost: node\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n\
-                   Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\nSec-WebSocket-Version: 13\r\n\r\n";
-    socket.write_all(request.as_bytes()).await.unwrap();
-    let mut status = [0; 12];
-    socket.read_exact(&mut status).await.unwrap();
-    assert_eq!(&status, b"HTTP/1.1 101");
-
-    // A masked binary frame with a length of 64 bits, and then its mask.
-    let length = (1_u64 << 20) + 1;
-    let header = [&[0x82, 0xff][..], &length.to_be_bytes(), &[0; 4]].concat();
-    socket.write_all(&header).await.unwrap();
-    assert_hung_up(&mut socket).await;
-}
-
-#[tokio::test]
-#[cfg(target_os = "linux")]
-async fn at_the_limit_the_oldest_handshake_of_the_busiest_source_makes_room() {
-    rlimit::increase_nofile_limit(2500).unwrap();
-    let node = start(&Who::new(), tls::Config::client());
-    let address = node.listen(TCP).await;
-    let connect_from = async |source: [u8; 4]| {
-        let socket = TcpSocket::new_v4().unwrap();
-        socket.bind((source, 0).into()).unwrap();
-        let target = ([127, 0, 0, 1], port(&address)).into();
-        socket.connect(target).await.unwrap()
-    };
-    let _oldest = connect_from([127, 0, 0, 2]).await;
-    let mut flood = Vec::new();
-    for _ in 0..256 {
-        flood.push(connect_from([127, 0, 0, 3]).await);
-    }
-    assert_hung_up(&mut flood[0]).await;
-
-    let visitor = Who::new().start(Layout::ALL);
-    visitor.connect(&[&address]).await.unwrap();
-    assert_hung_up(&mut flood[1]).await;
-    let failed = || node.seen(|seen| seen.ends.values().filter(|end| end.is_err()).count());
-    assert_eq!(
-        until("two ends", || Some(failed()).filter(|&count| count >= 2)).await,
-        2
-    );
 }

@@ -1,10 +1,12 @@
 //! TCP, QUIC, WebSocket, DNS and relays, on tokio.
 
 mod dns;
+mod paced;
+mod websocket;
 
 use std::{io, time::Duration};
 
-use self::dns::Dns;
+use self::{dns::Dns, paced::Paced, websocket::WebSocket};
 use super::{
     Config, StackBuilder, stack,
     stack::{
@@ -14,12 +16,11 @@ use super::{
     version::{
         self, Keypair,
         dns::{ResolverConfig, ResolverOpts},
-        quic, relay, tcp, websocket, yamux,
+        quic, relay, tcp,
+        websocket::tls,
+        yamux,
     },
 };
-
-/// Sixteen full Noise frames. libp2p's own limit lets a stranger make a node allocate 256 MiB.
-const MAX_WEBSOCKET_MESSAGE_LEN: usize = 1 << 20;
 
 type ChangeQuic = Box<dyn FnOnce(quic::Config) -> quic::Config + Send>;
 
@@ -27,7 +28,8 @@ type ChangeQuic = Box<dyn FnOnce(quic::Config) -> quic::Config + Send>;
 pub(crate) struct BuiltIn {
     tcp: Option<tcp::Config>,
     quic: Option<ChangeQuic>,
-    websocket: Option<websocket::tls::Config>,
+    websocket: Option<tls::Config>,
+    websocket_roots: Vec<Vec<u8>>,
     circuits: Option<relay::client::Transport>,
     yamux: Option<yamux::Config>,
     dns: Option<Dns>,
@@ -67,10 +69,18 @@ impl StackBuilder {
         self
     }
 
-    /// Adds WebSocket, with messages of up to 1 MiB. `tls` has the certificates for `/wss`:
-    /// `libp2p::websocket::tls::Config::client()` trusts the public authorities.
-    pub fn with_websocket(mut self, tls: websocket::tls::Config) -> Self {
+    /// Adds WebSocket, with messages of up to 1 MiB. `tls` has the certificate to listen on `/wss`
+    /// with. Without one, pass `libp2p::websocket::tls::Config::client()`.
+    ///
+    /// Dials trust Mozilla's roots and [your own](Self::with_websocket_root), and none from `tls`.
+    pub fn with_websocket(mut self, tls: tls::Config) -> Self {
         self.built_in.websocket = Some(tls);
+        self
+    }
+
+    /// Trusts one more authority in dials to `/wss`. `build` fails unless `der` is a certificate.
+    pub fn with_websocket_root(mut self, der: impl Into<Vec<u8>>) -> Self {
+        self.built_in.websocket_roots.push(der.into());
         self
     }
 
@@ -120,15 +130,14 @@ impl AddTransports for BuiltIn {
             transports.insert(0, config.transport(circuits, yamux.clone()));
         }
         if let (Some(tls), Some(dns)) = (self.websocket, &dns) {
-            // It resolves names itself, since a certificate is checked against the name.
-            let mut websocket = websocket::Config::new(dns.wrap(new_tcp()));
-            websocket.set_tls_config(tls);
-            websocket.set_max_data_size(MAX_WEBSOCKET_MESSAGE_LEN);
+            let mut listener = version::websocket::Config::new(new_tcp());
+            listener.set_tls_config(tls);
+            let websocket = WebSocket::new(listener, dns.wrap(new_tcp()), self.websocket_roots)?;
             transports.push(config.transport(websocket, yamux.clone()));
         }
         if let Some(change) = self.quic {
             let quic = change(quic_defaults(config, timeout)?);
-            transports.push(boxed(quic::tokio::Transport::new(quic)));
+            transports.push(boxed(Paced::new(quic::tokio::Transport::new(quic))));
         }
         if self.tcp.is_some() {
             transports.push(config.transport(new_tcp(), yamux));

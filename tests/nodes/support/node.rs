@@ -1,7 +1,7 @@
 //! A swarm that runs in the background, and keeps a record of what it saw.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, VecDeque},
     sync::{Arc, Mutex},
     task::Poll,
 };
@@ -217,6 +217,9 @@ pub struct Seen {
     pub inbound: Vec<ConnectionId>,
     pub failed_dials: Vec<String>,
     pub closing: Vec<ConnectionId>,
+    pub refused: VecDeque<(PeerId, String)>,
+    pub rule_changes: usize,
+    pub candidates: Vec<Multiaddr>,
     pub punched: Vec<Result<ConnectionId, String>>,
     listening: Vec<Multiaddr>,
     relays: Vec<Node>,
@@ -271,6 +274,13 @@ impl Seen {
             SwarmEvent::Behaviour(PartsEvent::Hfs(Event::Closing { connection, .. })) => {
                 self.closing.push(connection);
             }
+            SwarmEvent::Behaviour(PartsEvent::Hfs(Event::Refused { peer, error, .. })) => {
+                self.refused.push_back((peer, error.to_string()));
+            }
+            SwarmEvent::Behaviour(PartsEvent::Hfs(Event::RulesChanged { .. })) => {
+                self.rule_changes += 1;
+            }
+            SwarmEvent::NewExternalAddrCandidate { address } => self.candidates.push(address),
             SwarmEvent::Behaviour(PartsEvent::Dcutr(event)) => {
                 self.punched
                     .push(event.result.map_err(|error| causes(&error)));

@@ -95,16 +95,7 @@ async fn two_nodes_move_from_quic_to_pins_and_sighup_lists_their_connections() {
     a.counts(r#"connections{protocol="other""#).await;
 
     // Gossip shows that identify has had its turn, which brings the TCP address.
-    bounded(async {
-        loop {
-            b.process.type_line("hello\x1b").await;
-            if let Ok(text) = timeout(Duration::from_millis(500), a.process.line("message: ")).await
-            {
-                return assert_eq!(text, r"hello\u{1b}");
-            }
-        }
-    })
-    .await;
+    passes_gossip(&mut b, &mut a, "hello\x1b").await;
 
     let pins = [&*a.pin, &b.pin].concat();
     fs::write(folder.path().join("b.rules"), &pins).unwrap();
@@ -117,7 +108,7 @@ async fn two_nodes_move_from_quic_to_pins_and_sighup_lists_their_connections() {
 
     b.process.signal("HUP").await;
     let open = b.process.line(&format!("open {}: ", a.id)).await;
-    assert_eq!(open, "hybrid, pinned");
+    assert_eq!(open, "hybrid, pinned, direct");
 
     b.process.signal("TERM").await;
     let log = b.process.end().await.stderr;
@@ -250,4 +241,83 @@ async fn without_a_name_server_it_starts_and_only_names_fail() {
         log.contains("no usable name server") && !log.contains("panicked"),
         "{log}"
     );
+}
+
+#[tokio::test]
+async fn a_denied_peers_gossip_is_dropped_until_the_deny_is_lifted() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut middle = Node::start(folder.path(), "middle", None).await;
+    let way = middle
+        .addresses
+        .iter()
+        .find(|it| it.contains("quic"))
+        .cloned();
+    let mut author = Node::start(folder.path(), "author", way.as_deref()).await;
+    let mut reader = Node::start(folder.path(), "reader", way.as_deref()).await;
+    let rules = folder.path().join("reader.rules");
+    passes_gossip(&mut author, &mut reader, "before").await;
+    passes_gossip(&mut author, &mut middle, "before").await;
+
+    fs::write(&rules, format!("{} deny\n* any\n", author.id)).unwrap();
+    reader.counts(r#"known_peers{rule="denied"}"#).await;
+    passes_gossip(&mut middle, &mut reader, "settled").await;
+    passes_gossip(&mut author, &mut middle, "denied").await;
+    passes_gossip(&mut middle, &mut reader, "settled again").await;
+
+    fs::write(&rules, "* any\n").unwrap();
+    passes_gossip(&mut author, &mut reader, "after").await;
+    reader.process.signal("TERM").await;
+    assert!(
+        !reader
+            .process
+            .end()
+            .await
+            .stdout
+            .contains("message: denied")
+    );
+}
+
+async fn passes_gossip(from: &mut Node, to: &mut Node, text: &str) {
+    let shown = format!("message: {}", text.escape_debug());
+    let pause = Duration::from_millis(500);
+    bounded(async {
+        from.process.type_line(text).await;
+        while timeout(pause, to.process.line(&shown)).await.is_err() {
+            from.process.type_line(text).await;
+        }
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn it_leaves_itself_out_of_a_shared_list_and_logs_a_listed_peer_and_its_refusal() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name: &str| folder.path().join(name).to_str().unwrap().to_owned();
+    let identity = Keypair::generate_ed25519();
+    fs::write(path("id"), identity.to_protobuf_encoding().unwrap()).unwrap();
+    let itself = format!(
+        "/ip4/127.0.0.1/tcp/1/p2p/{}",
+        identity.public().to_peer_id()
+    );
+    fs::write(path("closed"), "* deny").unwrap();
+    let mut other = start(
+        "node",
+        &["--known-peers", &path("closed"), "--listen", LOOPBACK],
+    );
+    let other_id = other.line("peer id ").await;
+    let address = other.line("listening on ").await;
+    fs::write(path("rules"), format!("{other_id} hybrid")).unwrap();
+
+    let files = ["--identity", &path("id"), "--known-peers", &path("rules")];
+    let peers = ["--peer", &itself, "--peer", &address, "--listen", LOOPBACK];
+    let mut node = start("node", &[&files[..], &peers].concat());
+    for _ in 0..2 {
+        node.line("disconnected ").await;
+    }
+    node.signal("TERM").await;
+    let log = node.end().await.stderr;
+    let connected = format!("peer connected peer={other_id} protocol=hybrid pinned=false");
+    let refused = format!("may have refused this node peer={other_id}");
+    assert!(log.contains(&connected) && log.contains(&refused), "{log}");
+    assert!(!log.contains("a dial failed"), "{log}");
 }

@@ -3,7 +3,7 @@
 use std::{borrow::Cow, net::IpAddr, str::FromStr};
 
 use libp2p::{Multiaddr, PeerId, multiaddr::Protocol};
-use libp2p_noise_hfs::internal::parse_peer_id;
+use libp2p_noise_hfs::internal::{parse_peer_id, websocket::is_websocket};
 
 use crate::exit::escape;
 
@@ -113,20 +113,6 @@ fn has_second_host(parts: &[Protocol<'_>]) -> bool {
         [_, Ip4(_) | Ip6(_) | Dns(_) | Dns4(_) | Dns6(_) | Dnsaddr(_)] => true,
         _ => false,
     })
-}
-
-/// Whether the parts after `/tcp/PORT` are a form of WebSocket.
-fn is_websocket(layers: &[Protocol<'_>]) -> bool {
-    use Protocol::{HttpPath, Sni, Tls, Ws, Wss};
-
-    let without_path = match layers {
-        [before @ .., HttpPath(_)] => before,
-        all => all,
-    };
-    matches!(
-        without_path,
-        [Ws(_) | Wss(_)] | [Tls, Ws(_)] | [Tls, Sni(_), Ws(_)]
-    )
 }
 
 fn route(transport: &[Protocol<'_>]) -> Result<Route, &'static str> {

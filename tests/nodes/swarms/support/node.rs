@@ -103,9 +103,12 @@ pub async fn listen(swarm: &mut Swarm<impl NetworkBehaviour>, address: &str) -> 
     swarm
         .listen_on(with_free_port(address).parse().unwrap())
         .unwrap();
-    match bounded(swarm.next()).await {
-        Some(SwarmEvent::NewListenAddr { address, .. }) => address,
-        _ => panic!("cannot listen on {address}"),
+    loop {
+        match bounded(swarm.next()).await {
+            Some(SwarmEvent::NewListenAddr { address, .. }) => return address,
+            Some(SwarmEvent::Behaviour(_)) => {}
+            _ => panic!("cannot listen on {address}"),
+        }
     }
 }
 

@@ -51,7 +51,7 @@
 //!
 //! | Feature | Default | Effect |
 //! |---|---|---|
-//! | `aws-lc-rs` | on | X25519, ChaCha20-Poly1305, ML-DSA and Ed25519 verification come from AWS-LC, which is faster and needs a C compiler. Without it, and always on wasm32, they are pure Rust. The wire is the same. |
+//! | `aws-lc-rs` | on | Every primitive but ML-KEM comes from AWS-LC, which is faster and needs a C compiler. Without it, and always on wasm32, they are pure Rust. The wire is the same. |
 //! | `metrics` | off | Adds `Metrics` and `Config::with_metrics`, for `prometheus-client`. |
 //! | `ml-dsa` | off | Adds `MlDsaKey`, `Fingerprint`, `Rule::MlDsa` and `Config::with_ml_dsa_key`. |
 //! | `swarm` | off | Adds `Config::bare_stack`, `Config::transport` and `Behaviour`. It needs no runtime. |

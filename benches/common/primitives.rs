@@ -2,18 +2,19 @@
 
 use std::hint::black_box;
 
-use hkdf::Hkdf;
 use libp2p::identity::{Keypair, PublicKey};
 use ml_kem::{Decapsulate, DecapsulationKey768, EncapsulationKey768, KeyExport};
-use sha2::{Digest, Sha256};
 
-pub use self::backend::{Aead, Dh};
+pub use self::backend::{Aead, Dh, hkdf};
 
 #[cfg(feature = "aws-lc-rs")]
 mod backend {
     use aws_lc_rs::{
         aead::{Aad, CHACHA20_POLY1305, LessSafeKey, Nonce, UnboundKey},
         agreement::{PrivateKey, UnparsedPublicKey, X25519, agree},
+        digest::{SHA256, digest},
+        hkdf::{HKDF_SHA256, Salt},
+        hmac::HMAC_SHA512,
         signature::{ED25519, VerificationAlgorithm},
     };
     use libp2p::identity::PublicKey;
@@ -21,6 +22,17 @@ mod backend {
     pub fn verify(key: PublicKey, message: &[u8], signature: &[u8]) -> bool {
         let key = key.try_into_ed25519().unwrap().to_bytes();
         ED25519.verify_sig(&key, message, signature).is_ok()
+    }
+
+    pub fn sha256(bytes: &[u8]) -> impl Sized + use<> {
+        digest(&SHA256, bytes)
+    }
+
+    pub fn hkdf() {
+        let key = Salt::new(HKDF_SHA256, &[1; 32]).extract(&[2; 32]);
+        // That algorithm only stands for a length of 64 bytes.
+        let outputs = key.expand(&[], HMAC_SHA512).unwrap();
+        outputs.fill(&mut [0; 64]).unwrap();
     }
 
     pub struct Dh(PrivateKey, pub [u8; 32]);
@@ -68,10 +80,21 @@ mod backend {
 #[cfg(not(feature = "aws-lc-rs"))]
 mod backend {
     use chacha20poly1305::{AeadInOut, ChaCha20Poly1305, KeyInit, Nonce};
+    use hkdf::Hkdf;
+    use sha2::{Digest, Sha256};
     use x25519_dalek::{PublicKey, StaticSecret};
 
     pub fn verify(key: libp2p::identity::PublicKey, message: &[u8], signature: &[u8]) -> bool {
         key.verify(message, signature)
+    }
+
+    pub fn sha256(bytes: &[u8]) -> impl Sized + use<> {
+        Sha256::digest(bytes)
+    }
+
+    pub fn hkdf() {
+        let hkdf = Hkdf::<Sha256>::new(Some(super::black_box(&[1; 32])), &[2; 32]);
+        hkdf.expand(&[], super::black_box(&mut [0; 64])).unwrap();
     }
 
     pub struct Dh(StaticSecret, pub [u8; 32]);
@@ -117,12 +140,6 @@ pub fn kem() {
     assert_eq!(keypair.decapsulate(&ciphertext), shared);
 }
 
-pub fn hkdf() {
-    let mut keys = [0; 64];
-    let hkdf = Hkdf::<Sha256>::new(Some(black_box(&[1; 32])), &[2; 32]);
-    hkdf.expand(&[], black_box(&mut keys)).unwrap();
-}
-
 /// An Ed25519 identity as it arrives: encoded, with a signature.
 pub struct Signed {
     key: Vec<u8>,
@@ -162,7 +179,7 @@ pub fn handshake_floor() -> impl Fn() {
             (0..5).for_each(|_| hkdf());
             // The name, then each `MixHash`: the hash and the prologue, a token or a payload.
             for length in [44, 32, 64, 1216, 32, 64, 1136, 80, 152, 80, 152] {
-                black_box(Sha256::digest(black_box(&bytes[..length])));
+                black_box(backend::sha256(black_box(&bytes[..length])));
             }
         }
         kem();

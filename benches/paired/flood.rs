@@ -2,7 +2,6 @@
 
 use std::time::{Duration, Instant};
 
-use aws_lc_rs::{encoding::AsDer, rsa};
 use futures::AsyncWriteExt;
 use libp2p::{core::upgrade::InboundConnectionUpgrade, identity::Keypair, noise};
 use libp2p_noise_hfs::{Config, MlDsaKey, Protocol};
@@ -16,21 +15,7 @@ use crate::{
 };
 
 const FALLBACK: &str = "/noise";
-const RSA_2048: &str = "/noise, RSA-2048 identity";
-const RSA_4096: &str = "/noise, RSA-4096 identity";
-const NAMES: [&str; 7] = [
-    HYBRID, CONTROL, CO_SIGNED, FALLBACK, RSA_2048, RSA_4096, STOCK,
-];
-
-fn identity(name: &str, effort: Effort) -> Keypair {
-    let size = match name {
-        RSA_4096 if effort == Effort::Full => rsa::KeySize::Rsa4096,
-        RSA_2048 | RSA_4096 => rsa::KeySize::Rsa2048,
-        _ => return Keypair::generate_ed25519(),
-    };
-    let key = rsa::KeyPair::generate(size).unwrap();
-    Keypair::rsa_from_pkcs8(&mut key.as_der().unwrap().as_ref().to_vec()).unwrap()
-}
+const NAMES: [&str; 5] = [HYBRID, CONTROL, CO_SIGNED, FALLBACK, STOCK];
 
 fn flood<U>(listener: U, protocol: Protocol, count: usize) -> Duration
 where
@@ -62,16 +47,14 @@ pub fn measure(effort: Effort) -> Times {
     eprintln!("timing floods of message A");
     let count = effort.scale(200);
     let key = MlDsaKey::generate().unwrap();
-    let identities = NAMES.map(|name| identity(name, effort));
+    let identity = Keypair::generate_ed25519();
     let samples = Samples::take(&NAMES, effort, 6, |arm| {
-        // A new one for each flood, so that each pays for the RSA signatures made at its start.
-        let config = Config::new(&identities[arm]).unwrap();
+        let config = Config::new(&identity).unwrap();
         match NAMES[arm] {
             HYBRID | CONTROL => flood(config, Protocol::Hybrid, count),
             CO_SIGNED => flood(config.with_ml_dsa_key(key.clone()), Protocol::Hybrid, count),
-            // It signs nothing here, so its type of identity does not matter.
             STOCK => flood(
-                noise::Config::new(&identities[arm]).unwrap(),
+                noise::Config::new(&identity).unwrap(),
                 Protocol::Classical,
                 count,
             ),

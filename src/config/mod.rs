@@ -268,7 +268,7 @@ impl<S> Config<S> {
 impl<S> fmt::Debug for Config<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Config")
-            .field("peer_id", &self.settings.identity.peer_id())
+            .field("peer_id", &self.settings.identity.id)
             .field("offers", &self.settings.offered_ids())
             .field("downgrade_check", &self.settings.downgrade_check)
             .finish_non_exhaustive()

@@ -82,7 +82,7 @@ impl Settings {
         #[cfg(not(feature = "ml-dsa"))]
         let key = None;
         if self.has_rules {
-            self.known_peers.introduce(self.identity.peer_id(), key);
+            self.known_peers.introduce(self.identity.id, key);
         }
         let rules = self.known_peers.clone();
         Admission::new(rules, self.enforcement, self.observers.clone(), stack)

@@ -3,10 +3,13 @@
 use aws_lc_rs::{
     aead::{self, Aad, CHACHA20_POLY1305, LessSafeKey, UnboundKey},
     agreement::{self, PrivateKey, UnparsedPublicKey, X25519},
+    digest::{Context, SHA256},
+    hkdf::{HKDF_SHA256, KeyType, Salt},
     signature::{ED25519, VerificationAlgorithm},
 };
+use zeroize::Zeroizing;
 
-use super::{AeadKey, Backend, BadTag, DhKeypair, DhPublicKey, Nonce, Secret, Tag};
+use super::{AeadKey, Backend, BadTag, DhKeypair, DhPublicKey, Nonce, Secret, Tag, hash::Hash};
 use crate::error::Error;
 
 pub(crate) enum AwsLc {}
@@ -16,8 +19,33 @@ impl Backend for AwsLc {
     // "Less safe" because the caller picks the nonces. `noise::CipherState` counts them.
     type AeadKey = LessSafeKey;
 
+    fn sha256(parts: &[&[u8]]) -> Hash {
+        let mut context = Context::new(&SHA256);
+        parts.iter().for_each(|part| context.update(part));
+        let digest = context.finish();
+        digest.as_ref().try_into().expect("SHA-256 has 32 bytes")
+    }
+
+    fn hkdf(chaining_key: &Secret, input: &[u8]) -> Result<(Secret, Secret), Error> {
+        let mut outputs = Zeroizing::new([[0; 32]; 2]);
+        Salt::new(HKDF_SHA256, &**chaining_key)
+            .extract(input)
+            .expand(&[], TwoKeys)
+            .and_then(|keys| keys.fill(outputs.as_flattened_mut()))
+            .map_err(Error::local("derive keys"))?;
+        Ok((Secret::new(outputs[0]), Secret::new(outputs[1])))
+    }
+
     fn verify_ed25519(key: &[u8; 32], message: &[u8], signature: &[u8]) -> bool {
         ED25519.verify_sig(key, message, signature).is_ok()
+    }
+}
+
+struct TwoKeys;
+
+impl KeyType for TwoKeys {
+    fn len(&self) -> usize {
+        64
     }
 }
 

@@ -5,7 +5,7 @@
 
 use std::{hint::black_box, marker::PhantomData, sync::OnceLock};
 
-use super::{AeadKey, Backend, BadTag, DhKeypair, DhPublicKey, Nonce, Secret, Tag};
+use super::{AeadKey, Backend, BadTag, DhKeypair, DhPublicKey, Nonce, Secret, Tag, hash::Hash};
 use crate::error::Error;
 
 /// For a value that only this node may know.
@@ -28,6 +28,14 @@ pub(crate) struct Marked<B>(PhantomData<B>);
 impl<B: Backend> Backend for Marked<B> {
     type DhKeypair = MarkedKeypair<B::DhKeypair>;
     type AeadKey = MarkedAeadKey<B::AeadKey>;
+
+    fn sha256(parts: &[&[u8]]) -> Hash {
+        B::sha256(parts)
+    }
+
+    fn hkdf(chaining_key: &Secret, input: &[u8]) -> Result<(Secret, Secret), Error> {
+        B::hkdf(chaining_key, input)
+    }
 
     fn verify_ed25519(key: &[u8; 32], message: &[u8], signature: &[u8]) -> bool {
         B::verify_ed25519(key, message, signature)

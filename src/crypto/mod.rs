@@ -42,13 +42,19 @@ pub(crate) type DhPublicKey = [u8; DH_LEN];
 pub(crate) type Nonce = [u8; 12];
 pub(crate) type Tag = [u8; TAG_LEN];
 
-/// One library's X25519, ChaCha20-Poly1305 and Ed25519 verification.
+/// One library's X25519, ChaCha20-Poly1305, SHA-256, HKDF and Ed25519 verification.
 ///
 /// Each key type must keep its secret behind a pointer. Keys move from state to state inside a
 /// future on the heap, and moving a secret itself would leave a copy that no `Drop` wipes.
 pub(crate) trait Backend {
     type DhKeypair: DhKeypair;
     type AeadKey: AeadKey;
+
+    /// The SHA-256 of the parts, joined.
+    fn sha256(parts: &[&[u8]]) -> hash::Hash;
+
+    /// Noise §4.3 `HKDF` with two outputs: RFC 5869, with the chaining key as salt and no info.
+    fn hkdf(chaining_key: &Secret, input: &[u8]) -> Result<(Secret, Secret), Error>;
 
     /// libp2p could do this too, but the back end can be faster. Most identities are Ed25519, and
     /// the two peers' verifications are a quarter of a handshake's time.

@@ -1,10 +1,13 @@
-//! X25519 and Ed25519 from dalek, and ChaCha20-Poly1305 from RustCrypto, both with `zeroize`.
+//! X25519 and Ed25519 from dalek, and the rest from RustCrypto, all with `zeroize`.
 
 use chacha20poly1305::{AeadInOut, ChaCha20Poly1305, KeyInit};
 use ed25519_dalek::{Signature, Verifier, VerifyingKey};
+use hkdf::Hkdf;
+use sha2::{Digest, Sha256};
 use x25519_dalek::{PublicKey, StaticSecret};
+use zeroize::{Zeroize, Zeroizing};
 
-use super::{AeadKey, Backend, BadTag, DhKeypair, DhPublicKey, Nonce, Secret, Tag};
+use super::{AeadKey, Backend, BadTag, DhKeypair, DhPublicKey, Nonce, Secret, Tag, hash::Hash};
 use crate::error::Error;
 
 pub(crate) enum PureRust {}
@@ -12,6 +15,22 @@ pub(crate) enum PureRust {}
 impl Backend for PureRust {
     type DhKeypair = Keypair;
     type AeadKey = Box<ChaCha20Poly1305>;
+
+    fn sha256(parts: &[&[u8]]) -> Hash {
+        let mut hasher = Sha256::new();
+        parts.iter().for_each(|part| hasher.update(part));
+        hasher.finalize().into()
+    }
+
+    fn hkdf(chaining_key: &Secret, input: &[u8]) -> Result<(Secret, Secret), Error> {
+        let (mut extracted, expander) = Hkdf::<Sha256>::extract(Some(&**chaining_key), input);
+        extracted.zeroize();
+        let mut outputs = Zeroizing::new([[0; 32]; 2]);
+        expander
+            .expand(&[], outputs.as_flattened_mut())
+            .map_err(Error::local("derive keys"))?;
+        Ok((Secret::new(outputs[0]), Secret::new(outputs[1])))
+    }
 
     fn verify_ed25519(key: &[u8; 32], message: &[u8], signature: &[u8]) -> bool {
         let Ok(key) = VerifyingKey::from_bytes(key) else {

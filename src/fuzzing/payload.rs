@@ -11,7 +11,7 @@ use crate::{
     payload::{
         Extensions, LocalIdentity, SignatureCache, VerifiedPeer,
         certhashes::{self, Certhashes},
-        co_signature, muxers, of_listener, protocol_list,
+        co_signature, encode_ids, muxers, of_listener, protocol_list,
     },
     protocol::{CLASSICAL_ID, HYBRID_ID, Negotiated},
     security::CoSignature,
@@ -66,7 +66,14 @@ fn check(claim: &Claim<'_>, role: Endpoint) -> Result<(), Error> {
 pub fn payload_seeds(identity: &Keypair) -> Vec<Vec<u8>> {
     let local = LocalIdentity::new(identity, &STATIC_KEY).unwrap();
     let offered = Policy::AcceptHybrid.ids(&[]);
-    let mut extensions = protocol_list::sign(&local, &offered, &PAYLOAD_HASH).unwrap();
+    let ids = encode_ids(&offered);
+    let signed = protocol_list::signed_bytes(&PAYLOAD_HASH, &ids).unwrap();
+    let mut extensions = Extensions {
+        transcript_sig: identity.sign(&signed).unwrap(),
+        security_protocols: ids.clone(),
+        unsigned_protocols: ids,
+        ..Extensions::default()
+    };
     extensions.webtransport_certhashes = certhashes::encode(&certhashes());
     extensions.stream_muxers = vec!["/yamux/1.0.0".into()];
     let signer = Negotiated::new(Endpoint::Dialer, HYBRID_ID);

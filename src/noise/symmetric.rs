@@ -2,10 +2,7 @@
 
 use super::cipher::CipherState;
 use crate::{
-    crypto::{
-        Backend, Secret, TAG_LEN,
-        hash::{Hash, hkdf, sha256},
-    },
+    crypto::{Backend, Secret, TAG_LEN, hash::Hash},
     error::Error,
     protocol::Protocol,
 };
@@ -23,7 +20,7 @@ impl<B: Backend> SymmetricState<B> {
         // A name of 32 bytes, as the classical one is, is used as it is. A longer one, such as the
         // hybrid one, is hashed. Noise would pad a shorter one, but there is none.
         let name = protocol.noise_name().as_bytes();
-        let hash = name.try_into().unwrap_or_else(|_| sha256(&[name]));
+        let hash = name.try_into().unwrap_or_else(|_| B::sha256(&[name]));
         let mut state = Self {
             chaining_key: Box::new(Secret::new(hash)),
             hash,
@@ -43,11 +40,11 @@ impl<B: Backend> SymmetricState<B> {
     }
 
     pub(super) fn mix_hash(&mut self, data: &[u8]) {
-        self.hash = sha256(&[&self.hash, data]);
+        self.hash = B::sha256(&[&self.hash, data]);
     }
 
     pub(super) fn mix_key(&mut self, shared: &Secret) -> Result<(), Error> {
-        let (chaining_key, key) = hkdf(&self.chaining_key, &**shared)?;
+        let (chaining_key, key) = B::hkdf(&self.chaining_key, &**shared)?;
         *self.chaining_key = chaining_key;
         self.cipher = Some(CipherState::new(&key)?);
         Ok(())
@@ -76,6 +73,6 @@ impl<B: Backend> SymmetricState<B> {
 
     /// The key that the initiator sends with, then the responder's.
     pub(super) fn split(self) -> Result<(Secret, Secret), Error> {
-        hkdf(&self.chaining_key, &[])
+        B::hkdf(&self.chaining_key, &[])
     }
 }

@@ -3,9 +3,8 @@
 use std::{any::Any, sync::Arc};
 
 use libp2p_identity::{KeyType, Keypair, PeerId, PublicKey};
-use web_time::Instant;
 
-use super::{Extensions, Payload, SignatureCache, SigningBudget, rsa};
+use super::{Extensions, Payload, SignatureCache, rsa};
 use crate::{
     crypto::{Backend, DhPublicKey, SelectedBackend, hash::Hash},
     error::Error,
@@ -24,7 +23,7 @@ fn is_valid_signature(key: &PublicKey, message: &[u8], signature: &[u8]) -> bool
     }
 }
 
-type Sign = dyn Fn(&[u8]) -> Result<Vec<u8>, String> + Send + Sync;
+type Sign = dyn FnOnce(&[u8]) -> Result<Vec<u8>, String>;
 
 /// This node's identity key, from whichever version of libp2p.
 pub(crate) struct Signer {
@@ -45,47 +44,24 @@ impl From<&Keypair> for Signer {
     }
 }
 
-/// This node's identity, with its signature over the static key, which is made once.
+/// This node's identity, with the only signature that it makes: the one over the static key.
 pub(crate) struct LocalIdentity {
-    signer: Signer,
+    pub(crate) id: PeerId,
+    pub(crate) keypair: Arc<dyn Any + Send + Sync>,
     pub(super) encoded_key: Vec<u8>,
     pub(super) static_key_signature: Vec<u8>,
-    /// Only an RSA identity has one.
-    budget: Option<SigningBudget>,
 }
 
 impl LocalIdentity {
     pub(crate) fn new(signer: impl Into<Signer>, static_key: &DhPublicKey) -> Result<Self, Error> {
         let signer = signer.into();
-        let mut identity = Self {
+        let signature = (signer.sign)(&signed_bytes(static_key));
+        Ok(Self {
+            id: signer.public.to_peer_id(),
+            keypair: signer.keypair,
             encoded_key: signer.public.encode_protobuf(),
-            static_key_signature: Vec::new(),
-            budget: (signer.public.key_type() == KeyType::RSA).then(SigningBudget::default),
-            signer,
-        };
-        identity.static_key_signature = identity.sign(&signed_bytes(static_key))?;
-        Ok(identity)
-    }
-
-    pub(crate) fn peer_id(&self) -> PeerId {
-        self.signer.public.to_peer_id()
-    }
-
-    pub(crate) fn keypair<K: Any>(&self) -> Option<&K> {
-        self.signer.keypair.downcast_ref()
-    }
-
-    /// Whether to make a signature for a peer that has proved nothing yet. A yes spends from the
-    /// budget.
-    pub(crate) fn can_afford_to_sign(&self) -> bool {
-        match &self.budget {
-            Some(budget) => budget.try_spend(Instant::now()),
-            None => true,
-        }
-    }
-
-    pub(crate) fn sign(&self, message: &[u8]) -> Result<Vec<u8>, Error> {
-        (self.signer.sign)(message).map_err(Error::local("sign with its identity key"))
+            static_key_signature: signature.map_err(Error::local("sign with its identity key"))?,
+        })
     }
 }
 

@@ -26,7 +26,6 @@ use prost::Message;
 pub(crate) use self::{
     identity::{LocalIdentity, Signer, VerifiedPeer},
     protobuf::{Extensions, Payload},
-    rsa::SigningBudget,
     signature_cache::SignatureCache,
 };
 

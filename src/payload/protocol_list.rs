@@ -1,8 +1,8 @@
 //! The downgrade check. multistream-select is plaintext, so anyone on the path can steer it. Each
-//! peer therefore signs the ids that it offers, and the other works out what an honest negotiation
-//! would have picked.
+//! peer therefore sends the ids that it offers inside the handshake, and the other works out what an
+//! honest negotiation would have picked.
 
-use super::{Extensions, LocalIdentity, VerifiedPeer, encode_ids, negotiated_index};
+use super::{Extensions, VerifiedPeer, negotiated_index};
 use crate::{
     crypto::hash::Hash,
     error::Error,
@@ -14,7 +14,7 @@ pub(crate) const MAX_PROTOCOL_IDS: usize = 32;
 
 /// What to do when two peers that would have agreed on one protocol find themselves on another.
 ///
-/// The check works only when both peers send their signed lists. A peer that sends none, such as
+/// The check works only when both peers send the list of their protocols. A peer that sends none, such as
 /// libp2p-noise, is always accepted.
 ///
 /// As text the variants are `enforce`, `warn` and `off`.
@@ -25,9 +25,7 @@ pub enum DowngradeCheck {
     #[default]
     Enforce,
     /// Log a warning, report [`Outcome::Downgraded`](crate::Outcome::Downgraded) and keep the
-    /// connection. A list that is malformed or badly signed is still refused. So is a downgrade
-    /// at a listener with an RSA identity that was too busy to sign its own list, since not every
-    /// dialer reads an unsigned one.
+    /// connection. A list that is malformed or badly signed is still refused.
     Warn,
     /// Neither send a list nor look at the peer's.
     Off,
@@ -75,7 +73,7 @@ impl DowngradeCheck {
     }
 }
 
-/// What `transcript_sig` signs. The hash ties the list to this one handshake.
+/// What `transcript_sig` signs. The drafts send it, and this crate only reads it.
 pub(crate) fn signed_bytes(payload_hash: &Hash, ids: &[Vec<u8>]) -> Result<Vec<u8>, Error> {
     let mut bytes = [b"noise-libp2p-transcript:".as_slice(), payload_hash].concat();
     for id in ids {
@@ -84,20 +82,6 @@ pub(crate) fn signed_bytes(payload_hash: &Hash, ids: &[Vec<u8>]) -> Result<Vec<u
         bytes.extend_from_slice(id);
     }
     Ok(bytes)
-}
-
-/// The two extension fields that state and sign this node's list.
-pub(crate) fn sign(
-    identity: &LocalIdentity,
-    offered: &[&str],
-    payload_hash: &Hash,
-) -> Result<Extensions, Error> {
-    let ids = encode_ids(offered);
-    Ok(Extensions {
-        transcript_sig: identity.sign(&signed_bytes(payload_hash, &ids)?)?,
-        security_protocols: ids,
-        ..Extensions::default()
-    })
 }
 
 /// Fails with [`Error::Downgrade`] unless the two lists lead to `negotiated`.

@@ -1,42 +1,14 @@
-//! What RSA identities need beyond the other key types.
+//! The size of a peer's RSA key, for the error.
 
-use std::{ops::RangeInclusive, sync::Mutex, time::Duration};
+use std::ops::RangeInclusive;
 
 use asn1_der::typed::{DerDecodable, Sequence};
 use prost::Message;
-use web_time::Instant;
 
-use crate::{error::Error, lock::lock};
+use crate::error::Error;
 
 /// The sizes of modulus that libp2p verifies.
 const SUPPORTED_BITS: RangeInclusive<usize> = 2048..=8192;
-
-/// A rate limit on RSA signatures: a burst of a few, then one a second.
-///
-/// A listener signs its protocol list for anyone who sends a message A, and an RSA signature costs
-/// many times the rest of the handshake.
-#[derive(Default)]
-pub(crate) struct SigningBudget {
-    /// The time at which the whole burst is available again. Each signature moves it on by
-    /// `INTERVAL`.
-    full_at: Mutex<Option<Instant>>,
-}
-
-impl SigningBudget {
-    const BURST: u32 = 8;
-    const INTERVAL: Duration = Duration::from_secs(1);
-
-    /// Takes one signature from the budget, and returns `false` if there is none left.
-    pub(crate) fn try_spend(&self, now: Instant) -> bool {
-        let mut full_at = lock(&self.full_at);
-        let after_spending = full_at.unwrap_or(now).max(now) + Self::INTERVAL;
-        if after_spending > now + Self::BURST * Self::INTERVAL {
-            return false;
-        }
-        *full_at = Some(after_spending);
-        true
-    }
-}
 
 /// The part of libp2p's `PublicKey` that holds the key.
 #[derive(Message)]

@@ -1,4 +1,4 @@
-//! The signed protocol lists. `tests/nodes/swarms/downgrade.rs` has the attack on real swarms.
+//! The protocol lists, in both forms. `tests/nodes/swarms/downgrade.rs` has the attack on real swarms.
 
 use libp2p_core::{Endpoint, UpgradeInfo};
 use libp2p_identity::Keypair;
@@ -6,7 +6,7 @@ use prost::Message;
 
 use super::support::{
     assert_fails,
-    peers::{Meeting, SIDES, Side, connect, meet_edited, new_config},
+    peers::{Meeting, SIDES, Side, connect, honest_payload, meet_edited, new_config},
 };
 use crate::{
     Config, DowngradeCheck, Error, Policy,
@@ -19,7 +19,7 @@ const ALIAS: &str = "/noise-mlkem768-hfs/0.1.0";
 const CLASSICAL_SIDES: [Side; 2] = [SIDES[2], SIDES[3]];
 
 /// Written out here, apart from the code under test.
-fn signed_list(identity: &Keypair, hash: &Hash, ids: &[&str]) -> Extensions {
+pub(super) fn signed_list(identity: &Keypair, hash: &Hash, ids: &[&str]) -> Extensions {
     let mut signed = b"noise-libp2p-transcript:".to_vec();
     signed.extend(hash);
     for id in ids {
@@ -33,10 +33,24 @@ fn signed_list(identity: &Keypair, hash: &Hash, ids: &[&str]) -> Extensions {
     }
 }
 
+fn unsigned_list(ids: &[&str]) -> Extensions {
+    Extensions {
+        unsigned_protocols: ids.iter().map(|&id| id.into()).collect(),
+        ..Extensions::default()
+    }
+}
+
+/// Both forms of the list must end alike.
 fn meet_listing(config: Config, side: Side, ids: &[&str]) -> Meeting {
-    meet_edited(config, side, |payload, identity, hash| {
+    let signed = meet_edited(config.clone(), side, |payload, identity, hash| {
         payload.extensions = Some(signed_list(identity, hash, ids));
-    })
+    });
+    let unsigned = meet_edited(config, side, |payload, _, _| {
+        payload.extensions = Some(unsigned_list(ids));
+    });
+    let error_of = |meeting: &Meeting| meeting.ours.as_ref().err().map(std::mem::discriminant);
+    assert_eq!(error_of(&signed), error_of(&unsigned));
+    unsigned
 }
 
 #[test]
@@ -210,17 +224,17 @@ fn a_list_may_have_32_ids_and_no_more() {
 }
 
 #[test]
-fn a_classical_handshake_carries_the_whole_list_signed() {
+fn a_classical_handshake_carries_the_whole_list_and_no_signature_that_libp2p_noise_lacks() {
     for role in [Endpoint::Dialer, Endpoint::Listener] {
         let identity = Keypair::generate_ed25519();
         let config = Config::new(&identity).unwrap().with_hybrid_alias(ALIAS);
+        #[cfg(feature = "ml-dsa")]
+        let config = config.with_ml_dsa_key(crate::MlDsaKey::generate().unwrap());
         let meeting = meet_edited(config, Side(role, CLASSICAL_ID), |_, _, _| {});
         let received = meeting.theirs.unwrap().received;
-        let ids = [HYBRID_ID, ALIAS, CLASSICAL_ID];
-        assert_eq!(
-            Payload::decode(&*received.payload).unwrap().extensions,
-            Some(signed_list(&identity, &received.payload_hash, &ids)),
-        );
+        let mut expected = honest_payload(&identity, &received.static_key);
+        expected.extensions = Some(unsigned_list(&[HYBRID_ID, ALIAS, CLASSICAL_ID]));
+        assert_eq!(received.payload, expected.encode_to_vec());
     }
 }
 

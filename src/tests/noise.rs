@@ -110,6 +110,14 @@ mod zero_static {
         type DhKeypair = Keypair;
         type AeadKey = <pure_rust::PureRust as Backend>::AeadKey;
 
+        fn sha256(parts: &[&[u8]]) -> [u8; 32] {
+            pure_rust::PureRust::sha256(parts)
+        }
+
+        fn hkdf(chaining_key: &Secret, input: &[u8]) -> Result<(Secret, Secret), Error> {
+            pure_rust::PureRust::hkdf(chaining_key, input)
+        }
+
         fn verify_ed25519(_: &[u8; 32], _: &[u8], _: &[u8]) -> bool {
             unreachable!("Noise itself checks no signature")
         }

@@ -1,22 +1,13 @@
-//! RSA identities: their sizes, and the cost of their signatures.
-
-use std::time::Duration;
+//! The sizes of RSA identities.
 
 use aws_lc_rs::{encoding::AsDer, rsa};
-use libp2p_core::Endpoint;
 use libp2p_identity::Keypair;
-use prost::Message;
-use web_time::Instant;
 
 use super::support::{
     assert_fails,
-    peers::{SIDES, Side, connect, meet_edited, new_config},
+    peers::{SIDES, meet_edited, new_config},
 };
-use crate::{
-    Config, DowngradeCheck, Error,
-    payload::{Extensions, Payload, SigningBudget, encode_ids},
-    protocol::{CLASSICAL_ID, HYBRID_ID},
-};
+use crate::{Error, payload::Payload};
 
 /// An RSA-1024 key in libp2p's encoding, and its signature over the scripted peer's static key.
 /// OpenSSL made both.
@@ -55,84 +46,4 @@ fn a_key_of_a_size_that_libp2p_does_not_take_is_named_as_such() {
         );
         assert_fails!(with_key(good_key.clone()), Error::BadSignature);
     }
-}
-
-#[test]
-fn the_budget_gives_eight_signatures_at_once_and_then_one_a_second() {
-    let budget = SigningBudget::default();
-    let start = Instant::now();
-    let spent_at = |millis| {
-        (0..100)
-            .filter(|_| budget.try_spend(start + Duration::from_millis(millis)))
-            .count()
-    };
-    assert_eq!(
-        [0, 999, 1000, 3000, 1_000_000].map(spent_at),
-        [8, 0, 1, 2, 8]
-    );
-}
-
-fn extensions_sent(config: &Config, role: Endpoint) -> Extensions {
-    let meeting = meet_edited(config.clone(), Side(role, CLASSICAL_ID), |_, _, _| {});
-    let sent = meeting.theirs.unwrap().received.payload;
-    Payload::decode(&*sent).unwrap().extensions.unwrap()
-}
-
-fn signs_list(config: &Config, role: Endpoint) -> bool {
-    !extensions_sent(config, role).transcript_sig.is_empty()
-}
-
-#[test]
-fn a_flooded_listener_stops_signing_and_a_downgrade_is_still_refused() {
-    let identity = rsa_identity();
-    for check in [DowngradeCheck::Enforce, DowngradeCheck::Warn] {
-        let listener = Config::new(&identity).unwrap().with_downgrade_check(check);
-        assert!((0..8).all(|_| signs_list(&listener, Endpoint::Listener)));
-        // The budget refills with time, so some of these get a signed list.
-        for _ in 0..5 {
-            let (at_dialer, _) = connect(new_config(), listener.clone(), CLASSICAL_ID);
-            assert_fails!(at_dialer, Error::Downgrade { .. });
-        }
-        let unsigned = (0..100)
-            .map(|_| extensions_sent(&listener, Endpoint::Listener))
-            .find(|sent| sent.transcript_sig.is_empty())
-            .unwrap();
-        assert_eq!(
-            unsigned.unsigned_protocols,
-            [HYBRID_ID, CLASSICAL_ID].map(str::as_bytes)
-        );
-        assert!(unsigned.security_protocols.is_empty());
-
-        let tolerant = new_config().with_downgrade_check(DowngradeCheck::Warn);
-        let mut attempts =
-            (0..100).map(|_| connect(tolerant.clone(), listener.clone(), CLASSICAL_ID));
-        assert!(
-            attempts.any(|(_, at_listener)| matches!(at_listener, Err(Error::Downgrade { .. })))
-        );
-        assert!(
-            signs_list(&listener, Endpoint::Dialer),
-            "a dialer has no budget"
-        );
-    }
-    let ed25519 = new_config();
-    assert!((0..30).all(|_| signs_list(&ed25519, Endpoint::Listener)));
-}
-
-#[test]
-fn an_unsigned_list_is_checked_like_a_signed_one() {
-    let meet = |ids: Vec<&str>| {
-        let edit = |payload: &mut Payload, _: &_, _: &_| {
-            payload.extensions = Some(Extensions {
-                unsigned_protocols: encode_ids(&ids),
-                ..Extensions::default()
-            });
-        };
-        meet_edited(new_config(), Side(Endpoint::Dialer, CLASSICAL_ID), edit).ours
-    };
-    meet(vec![CLASSICAL_ID; 32]).unwrap();
-    assert_fails!(
-        meet(vec![CLASSICAL_ID; 33]),
-        Error::InvalidProtocolList { .. }
-    );
-    assert_fails!(meet(vec![HYBRID_ID, CLASSICAL_ID]), Error::Downgrade { .. });
 }

@@ -16,12 +16,7 @@ use super::support::{
     pipe::pipe,
     task::run,
 };
-use crate::{
-    Error,
-    crypto::DhPublicKey,
-    payload::{LocalIdentity, protocol_list},
-    protocol::CLASSICAL_ID,
-};
+use crate::{Error, crypto::DhPublicKey, protocol::CLASSICAL_ID};
 
 const LENGTH_DELIMITED: u64 = 2;
 
@@ -120,8 +115,7 @@ fn foreign_data_beside_a_list_does_not_switch_the_check_off() {
     for side in SIDES {
         let meeting = meet(new_config(), side, |static_key, hash| {
             let identity = Keypair::generate_ed25519();
-            let signer = LocalIdentity::new(&identity, static_key).unwrap();
-            let list = protocol_list::sign(&signer, &["/other"], hash).unwrap();
+            let list = super::downgrade::signed_list(&identity, hash, &["/other"]);
             let extensions = [&list.encode_to_vec()[..], b"\x20\x01\x28\x01"].concat();
             [
                 honest_payload(&identity, static_key).encode_to_vec(),

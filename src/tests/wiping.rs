@@ -23,8 +23,8 @@ use super::support::{exchange::dh_keypair, pipe::pipe, task::run};
 use crate::{
     Config, MlDsaKey, Protocol,
     crypto::{
-        DhKeypair, FixedEntropy, Secret, SelectedBackend,
-        hash::{hkdf, sha256},
+        Backend, DhKeypair, FixedEntropy, Secret, SelectedBackend,
+        hash::sha256,
         kem::{KemKeypair, KemPublicKey},
     },
     protocol::HYBRID_ID,
@@ -165,7 +165,7 @@ fn secrets() -> Vec<(String, Vec<u8>)> {
     ];
     let mut chaining_key = Secret::new(sha256(&[Protocol::Hybrid.noise_name().as_bytes()]));
     for (token, input) in inputs {
-        let (next, key) = hkdf(&chaining_key, &input).unwrap();
+        let (next, key) = SelectedBackend::hkdf(&chaining_key, &input).unwrap();
         add(&format!("the input of {token}"), &input);
         add(&format!("the first output of {token}"), &*next);
         add(&format!("the second output of {token}"), &*key);

@@ -15,8 +15,7 @@ use crate::{
     noise::{self, AwaitingB, AwaitingC, Claim, SendingB, SendingC, Session},
     observe::Report,
     payload::{
-        self, Extensions, VerifiedPeer, certhashes, co_signature, muxers,
-        protocol_list::{self, DowngradeCheck, Passed},
+        self, Extensions, VerifiedPeer, certhashes, co_signature, muxers, protocol_list::Passed,
     },
     protocol::Negotiated,
     security::{SecuredBy, Security},
@@ -64,7 +63,6 @@ pub(crate) struct Handshake {
     settings: Arc<Settings>,
     negotiated: Negotiated,
     terms: Terms,
-    downgrade_check: DowngradeCheck,
     report: Report,
 }
 
@@ -72,7 +70,6 @@ impl Handshake {
     pub(crate) fn start(settings: Arc<Settings>, negotiated: Negotiated, terms: Terms) -> Self {
         Self {
             report: Report::start(negotiated, settings.observers.clone()),
-            downgrade_check: settings.downgrade_check,
             settings,
             negotiated,
             terms,
@@ -180,7 +177,7 @@ impl Handshake {
         peer: &VerifiedPeer,
         extensions: &Extensions,
     ) -> Result<(), Error> {
-        let check = self.downgrade_check;
+        let check = self.settings.downgrade_check;
         match check.apply(peer, extensions, &self.terms.ids, self.negotiated)? {
             Passed::NoDowngradeFound => {}
             Passed::Downgraded(downgrade) => self.report.tolerate_downgrade(downgrade),
@@ -203,22 +200,13 @@ impl Handshake {
     }
 
     fn write_b(
-        &mut self,
+        &self,
         state: SendingB<SelectedBackend>,
         entropy: &mut impl Entropy,
         out: &mut Vec<u8>,
     ) -> Result<AwaitingC<SelectedBackend>, Error> {
-        let sends_list = self.downgrade_check.sends_list(self.negotiated.protocol);
-        let is_too_busy_to_sign = sends_list && !self.settings.identity.can_afford_to_sign();
-        if is_too_busy_to_sign {
-            // The dialer may skip an unsigned list and miss a downgrade, so this node must refuse it.
-            self.downgrade_check = DowngradeCheck::Enforce;
-        }
         let payload = |hash: &Hash| {
-            let mut extensions = self.extensions(sends_list && !is_too_busy_to_sign, hash)?;
-            if is_too_busy_to_sign {
-                extensions.unsigned_protocols = payload::encode_ids(&self.terms.ids);
-            }
+            let mut extensions = self.extensions(hash)?;
             extensions.webtransport_certhashes = certhashes::encode(&self.settings.certhashes);
             Ok(payload::of_listener(&self.settings.identity, extensions))
         };
@@ -231,9 +219,8 @@ impl Handshake {
         listener: &Accepted,
         out: &mut Vec<u8>,
     ) -> Result<Session<SelectedBackend>, Error> {
-        let sends_list = self.downgrade_check.sends_list(self.negotiated.protocol);
         let payload = |hash: &Hash| {
-            let extensions = self.extensions(sends_list, hash)?;
+            let extensions = self.extensions(hash)?;
             Ok(payload::of_dialer(
                 &self.settings.identity,
                 &listener.peer,
@@ -244,18 +231,23 @@ impl Handshake {
     }
 
     /// The extensions that both roles send.
-    fn extensions(&self, sends_list: bool, payload_hash: &Hash) -> Result<Extensions, Error> {
-        let identity = &self.settings.identity;
-        let mut extensions = if sends_list {
-            protocol_list::sign(identity, &self.terms.ids, payload_hash)?
-        } else {
-            Extensions::default()
+    #[cfg_attr(not(feature = "ml-dsa"), expect(unused_variables))]
+    fn extensions(&self, payload_hash: &Hash) -> Result<Extensions, Error> {
+        let settings = &self.settings;
+        let mut extensions = Extensions {
+            stream_muxers: payload::encode_ids(&self.terms.muxers),
+            ..Extensions::default()
         };
-        extensions.stream_muxers = payload::encode_ids(&self.terms.muxers);
+        if settings
+            .downgrade_check
+            .sends_list(self.negotiated.protocol)
+        {
+            extensions.unsigned_protocols = payload::encode_ids(&self.terms.ids);
+        }
         #[cfg(feature = "ml-dsa")]
-        if let Some(key) = &self.settings.ml_dsa_key {
+        if let Some(key) = &settings.ml_dsa_key {
             extensions.co_signature =
-                co_signature::sign(key, identity, self.negotiated, payload_hash)?;
+                co_signature::sign(key, &settings.identity, self.negotiated, payload_hash)?;
         }
         Ok(extensions)
     }

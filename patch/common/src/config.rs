@@ -115,7 +115,7 @@ impl Config {
                 );
             });
         }
-        // A signed list with the hybrid id would make this look like a downgrade.
+        // A list with the hybrid id would make this look like a downgrade.
         let classical = edit(self.upgrade, internal::for_classical_transport);
         (classical, CLASSICAL_ID)
     }

@@ -147,7 +147,7 @@ impl AddTransports for BuiltIn {
 }
 
 fn quic_defaults(config: &Config, timeout: Duration) -> io::Result<quic::Config> {
-    let Some(identity) = config.settings().identity.keypair::<Keypair>() else {
+    let Some(identity) = config.settings().identity.keypair.downcast_ref::<Keypair>() else {
         return Err(io::Error::other(
             "QUIC needs a Config that was made for the stack's own version of libp2p",
         ));

@@ -4,8 +4,7 @@ use super::{Layer, Named, REFUSED, SHARED, hexes, kem_keypair, verdict};
 use crate::{
     Protocol,
     crypto::{
-        AeadKey, DhKeypair, FixedEntropy, Secret,
-        hash::{hkdf, sha256},
+        AeadKey, Backend as _, DhKeypair, FixedEntropy, Secret, SelectedBackend, hash::sha256,
         kem::KemPublicKey,
     },
     noise::CipherState,
@@ -127,7 +126,7 @@ fn corrupt_ciphertext_under_a_good_tag<B: Named>(layer: &mut Layer) {
             (s.agree(re).unwrap(), vec![]),
         ];
         for (secret, mut field) in fields {
-            let (next, key) = hkdf(&chaining_key, &*secret).unwrap();
+            let (next, key) = SelectedBackend::hkdf(&chaining_key, &*secret).unwrap();
             let tag = B::AeadKey::new(&key)
                 .unwrap()
                 .seal([0; 12], &hash, &mut field)

@@ -8,17 +8,19 @@ use super::{Layer, Named, hexes};
 use crate::{
     Config, DowngradeCheck, Error, Policy, Protocol,
     crypto::{FixedEntropy, SelectedBackend},
-    protocol::{CLASSICAL_ID, HYBRID_ID},
+    noise::Claim,
+    payload::{VerifiedPeer, protocol_list::Passed},
+    protocol::{CLASSICAL_ID, HYBRID_ID, Negotiated},
     tests::{
         support::{
-            exchange::{exchange, open, seal},
+            exchange::{exchange, honest, open, seal},
             on_both_backends,
             pipe::{framed, socket_with},
             spy::split_keys,
             task::run,
         },
         vectors::{
-            CLASSICAL_FILE, CO_SIGNED_FILE, HYBRID_FILE, path,
+            CLASSICAL_FILE, CO_SIGNED_FILE, HYBRID_FILE, UNSIGNED_FILE, path,
             schema::{File, Identity, Sender, Vector},
         },
     },
@@ -33,15 +35,19 @@ const ROLES: [(Sender, &str); 2] = [
 #[test]
 fn replay() {
     Layer::run("replay", |layer| {
-        for name in [HYBRID_FILE, CLASSICAL_FILE, CO_SIGNED_FILE] {
+        for name in [HYBRID_FILE, CLASSICAL_FILE, UNSIGNED_FILE, CO_SIGNED_FILE] {
             let file: File = serde_json::from_slice(&layer.read_input(name, &path(name))).unwrap();
             for vector in &file.vectors {
                 for (role, (_, role_name)) in ROLES.iter().enumerate() {
                     let id = format!("{name}/{}/{role_name}", vector.vector_index);
                     on_both_backends!(through_the_core(layer, &id, file.protocol(), vector, role));
-                    // A node's own co-signature is random, and so cannot be the recorded one.
-                    let own = [&vector.identity_i, &vector.identity_r][role];
-                    if own.as_ref().is_some_and(|own| own.fingerprint.is_none()) {
+                    let Some(own) = [&vector.identity_i, &vector.identity_r][role] else {
+                        continue;
+                    };
+                    // A node signs no list, and its own co-signature is random.
+                    if !own.security_protocols.is_empty() {
+                        read_the_peers_list(layer, &id, vector, role, &own.security_protocols);
+                    } else if own.fingerprint.is_none() {
                         through_the_upgrade(layer, &id, file.protocol(), vector, role);
                     }
                 }
@@ -100,6 +106,30 @@ fn through_the_core<B: Named>(
         );
         hexes(actual)
     });
+}
+
+/// The role verifies the recorded payload, and must find a downgrade where the vector has one.
+fn read_the_peers_list(layer: &mut Layer, id: &str, vector: &Vector, role: usize, own: &[String]) {
+    let offered: Vec<&str> = own.iter().map(|id| &*id.clone().leak()).collect();
+    let negotiated = Negotiated::new([Endpoint::Dialer, Endpoint::Listener][role], CLASSICAL_ID);
+    let expected = vector.downgrade.unwrap().to_string();
+    layer.check(
+        SelectedBackend::NAME,
+        format!("{id}/list"),
+        expected,
+        || {
+            let done = honest::<SelectedBackend>(&vector.inputs(Protocol::Classical));
+            let received = &done.received[role];
+            let claim = Claim {
+                static_key: received.static_key,
+                payload: &received.payload,
+                payload_hash: received.payload_hash,
+            };
+            let (peer, extensions) = VerifiedPeer::verify(&claim, &Default::default()).unwrap();
+            let passed = DowngradeCheck::Warn.apply(&peer, &extensions, &offered, negotiated);
+            matches!(passed.unwrap(), Passed::Downgraded(_)).to_string()
+        },
+    );
 }
 
 /// The same from a `Config` to the socket: framing, signatures, the downgrade check and the stream.
@@ -184,7 +214,7 @@ fn through_the_upgrade(
 fn config_of(identity: &Identity, static_secret: &[u8; 32]) -> Config {
     let keypair = Keypair::ed25519_from_bytes(identity.ed25519_seed.array()).unwrap();
     let config = Config::from_entropy(&keypair, &mut FixedEntropy(static_secret)).unwrap();
-    let list = &identity.security_protocols;
+    let list = &identity.unsigned_protocols;
     if list.is_empty() {
         return config.with_downgrade_check(DowngradeCheck::Off);
     }

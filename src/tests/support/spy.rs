@@ -16,6 +16,14 @@ impl<B: Backend> Backend for Spy<B> {
     type DhKeypair = B::DhKeypair;
     type AeadKey = SpiedKey<B>;
 
+    fn sha256(parts: &[&[u8]]) -> [u8; 32] {
+        B::sha256(parts)
+    }
+
+    fn hkdf(chaining_key: &Secret, input: &[u8]) -> Result<(Secret, Secret), Error> {
+        B::hkdf(chaining_key, input)
+    }
+
     fn verify_ed25519(key: &[u8; 32], message: &[u8], signature: &[u8]) -> bool {
         B::verify_ed25519(key, message, signature)
     }

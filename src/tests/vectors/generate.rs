@@ -3,6 +3,7 @@
 use libp2p_core::Endpoint;
 use libp2p_identity::Keypair;
 
+use self::List::{Absent, Signed, Unsigned};
 use super::schema::{File, Hex, Identity, Sender, TransportFrame, Vector};
 use crate::{
     Protocol,
@@ -32,14 +33,14 @@ pub(super) fn hybrid() -> File {
             payload_c: Hex::of("from the initiator"),
             ..new(7, "Raw payloads in all three messages")
         },
-        with_identities(protocol, new(8, "Signed identities"), [&[], &[]]),
+        with_identities(protocol, new(8, "Signed identities"), [Absent; 2]),
         with_identities(
             protocol,
             Vector {
                 prologue,
                 ..new(9, "Signed identities and a prologue")
             },
-            [&[], &[]],
+            [Absent; 2],
         ),
     ];
     let own = own.map(|vector| with_transport(protocol, record(protocol, vector)));
@@ -55,12 +56,20 @@ pub(super) fn hybrid() -> File {
     }
 }
 
-pub(super) fn classical() -> File {
-    let protocol = Protocol::Classical;
-    let prefer = &[HYBRID_ID, CLASSICAL_ID][..];
-    let accept = &[CLASSICAL_ID, HYBRID_ID][..];
-    let aliased = &[HYBRID_ID, "/noise-mlkem768-hfs/0.1.0", CLASSICAL_ID][..];
-    let cases = [
+const PREFER: &[&str] = &[HYBRID_ID, CLASSICAL_ID];
+const ACCEPT: &[&str] = &[CLASSICAL_ID, HYBRID_ID];
+
+#[derive(Clone, Copy)]
+enum List {
+    Absent,
+    Signed(&'static [&'static str]),
+    Unsigned(&'static [&'static str]),
+}
+
+pub(super) fn signed_lists() -> File {
+    let aliased = &[HYBRID_ID, "/noise-mlkem768-hfs/0.1.0", CLASSICAL_ID];
+    let [prefer, accept, aliased, only] = [PREFER, ACCEPT, aliased, &[CLASSICAL_ID]].map(Signed);
+    classical(&[
         ("Both prefer hybrid", [prefer, prefer], true),
         ("The dialer prefers /noise", [accept, prefer], false),
         (
@@ -68,16 +77,31 @@ pub(super) fn classical() -> File {
             [prefer, accept],
             true,
         ),
+        ("The listener has only /noise", [aliased, only], false),
+        ("The listener sends no list", [prefer, Absent], false),
+    ])
+}
+
+pub(super) fn unsigned_lists() -> File {
+    let [prefer, accept] = [PREFER, ACCEPT].map(Unsigned);
+    classical(&[
+        ("Both prefer hybrid", [prefer, prefer], true),
+        ("The dialer prefers /noise", [accept, prefer], false),
+        ("The dialer signs its list", [Signed(PREFER), accept], true),
         (
-            "The listener has only /noise",
-            [aliased, &[CLASSICAL_ID]],
-            false,
+            "The listener signs its list",
+            [prefer, Signed(ACCEPT)],
+            true,
         ),
-        ("The listener sends no list", [prefer, &[]], false),
-    ];
+    ])
+}
+
+/// Each case has a description, the two lists, and whether they show a downgrade.
+fn classical(cases: &[(&str, [List; 2], bool)]) -> File {
+    let protocol = Protocol::Classical;
     let vectors = (1..)
         .zip(cases)
-        .map(|(index, (description, lists, downgrade))| {
+        .map(|(index, &(description, lists, downgrade))| {
             let mut vector = with_identities(protocol, keys(protocol, index, description), lists);
             vector.downgrade = Some(downgrade);
             with_transport(protocol, record(protocol, vector))
@@ -100,7 +124,7 @@ pub(super) fn co_signed() -> File {
         let vector = with_co_signers(
             protocol,
             keys(protocol, index, description),
-            [&[], &[]],
+            [Absent; 2],
             has_key,
         );
         with_transport(protocol, record(protocol, vector))
@@ -132,15 +156,15 @@ fn keys(protocol: Protocol, index: u8, description: &str) -> Vector {
     }
 }
 
-/// `lists` are the initiator's, then the responder's; an empty one is not sent.
-fn with_identities(protocol: Protocol, vector: Vector, lists: [&[&str]; 2]) -> Vector {
+/// `lists` are the initiator's, then the responder's.
+fn with_identities(protocol: Protocol, vector: Vector, lists: [List; 2]) -> Vector {
     with_co_signers(protocol, vector, lists, [false; 2])
 }
 
 fn with_co_signers(
     protocol: Protocol,
     mut vector: Vector,
-    lists: [&[&str]; 2],
+    lists: [List; 2],
     has_key: [bool; 2],
 ) -> Vector {
     let index = vector.vector_index;
@@ -170,7 +194,7 @@ fn with_co_signers(
 
 fn sign(
     ed25519_seed: Hex,
-    list: &[&str],
+    list: List,
     co_signer: Option<(Endpoint, Hex)>,
     message: &Received,
 ) -> (Identity, Hex) {
@@ -178,14 +202,19 @@ fn sign(
     let local = LocalIdentity::new(&keypair, &message.static_key).unwrap();
     let mut identity = Identity {
         ed25519_seed,
-        peer_id: local.peer_id().to_string(),
+        peer_id: local.id.to_string(),
         ..Identity::default()
     };
     let mut extensions = Extensions::default();
-    if !list.is_empty() {
+    if let Unsigned(list) = list {
+        extensions.unsigned_protocols = payload::encode_ids(list);
+        identity.unsigned_protocols = list.iter().map(|&id| id.into()).collect();
+    }
+    if let Signed(list) = list {
         let hash = &message.payload_hash;
-        extensions = protocol_list::sign(&local, list, hash).unwrap();
+        extensions.security_protocols = payload::encode_ids(list);
         let signed = protocol_list::signed_bytes(hash, &extensions.security_protocols).unwrap();
+        extensions.transcript_sig = keypair.sign(&signed).unwrap();
         identity.security_protocols = list.iter().map(|&id| id.into()).collect();
         identity.payload_hash = Hex::of(hash);
         identity.transcript_signed_bytes = Hex(signed);

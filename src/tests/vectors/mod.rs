@@ -10,6 +10,7 @@ use self::schema::File;
 
 pub(super) const HYBRID_FILE: &str = "vectors/xxhfs.json";
 pub(super) const CLASSICAL_FILE: &str = "vectors/downgrade.json";
+pub(super) const UNSIGNED_FILE: &str = "vectors/unsigned-list.json";
 pub(super) const CO_SIGNED_FILE: &str = "vectors/co-signature.json";
 
 pub(super) fn path(name: &str) -> PathBuf {
@@ -25,7 +26,8 @@ pub(super) fn load(name: &str) -> File {
 fn the_files_are_what_the_generator_makes() {
     for (name, file) in [
         (HYBRID_FILE, generate::hybrid()),
-        (CLASSICAL_FILE, generate::classical()),
+        (CLASSICAL_FILE, generate::signed_lists()),
+        (UNSIGNED_FILE, generate::unsigned_lists()),
         (CO_SIGNED_FILE, generate::co_signed()),
     ] {
         if env::var_os("WRITE_VECTORS").is_some_and(|value| value == "1") {

@@ -98,6 +98,8 @@ pub(crate) struct Identity {
     pub(crate) peer_id: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) security_protocols: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) unsigned_protocols: Vec<String>,
     #[serde(default, skip_serializing_if = "Hex::is_empty")]
     pub(crate) payload_hash: Hex,
     #[serde(default, skip_serializing_if = "Hex::is_empty")]

@@ -22,7 +22,7 @@ class Check(StrEnum):
     BULK = "bulk"
     NEGOTIATION = "negotiation"
     MESSAGE_LENGTH = "message length"
-    SIGNED_LIST = "signed list"
+    PROTOCOL_LIST = "protocol list"
     REFUSAL = "refusal"
     FIRST_FLIGHT = "first flight"
     CONNECTIONS = "connections"

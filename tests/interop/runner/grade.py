@@ -56,9 +56,9 @@ def fallback(ours: Role, run: Run, declined_first: Sequence[str] = ()) -> Proble
 
 
 def signed_fallback(ours: Role, run: Run) -> Problems:
-    """As `fallback`, with another side that verifies the downgrade fields and prints them."""
+    """As `fallback`, with another side that signs its own list, and prints ours."""
     yield from fallback(ours, run)
-    yield from said(run, ours.other, Check.SIGNED_LIST, "SIGNED", f"{HYBRID_ID} {CLASSICAL_ID}")
+    yield from said(run, ours.other, Check.PROTOCOL_LIST, "LISTED", f"{HYBRID_ID} {CLASSICAL_ID}")
 
 
 def hybrid_required(ours: Role, run: Run) -> Problems:

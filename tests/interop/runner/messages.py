@@ -26,9 +26,7 @@ def _field_len(number: int, value_len: int) -> int:
 # Identities are Ed25519.
 IDENTITY_LEN = _field_len(1, 36) + _field_len(2, 64)
 MUXER_LIST_LEN = _field_len(2, len(YAMUX_ID))
-DOWNGRADE_FIELDS_LEN = (
-    _field_len(4, len(HYBRID_ID)) + _field_len(4, len(CLASSICAL_ID)) + _field_len(5, 64)
-)
+DOWNGRADE_FIELDS_LEN = _field_len(20466, len(HYBRID_ID)) + _field_len(20466, len(CLASSICAL_ID))
 COSIGNATURE_LEN = _field_len(20465, 1952 + 3309)
 
 # The header and the id, in two frames or in one. No first frame of yamux has 20 or 34 bytes: it is

@@ -29,7 +29,7 @@ GREETED: Run = {
 
 
 def hosts(security: str, listener: Wire, dialer: Wire) -> Run:
-    host = partial(finished, SECURITY=security, SIGNED=f"{HYBRID_ID} {CLASSICAL_ID}")
+    host = partial(finished, SECURITY=security, LISTED=f"{HYBRID_ID} {CLASSICAL_ID}")
     return {
         LISTENER: host("JS", listener, LOCAL="one", PEER="two", RECV=UP, SENT=DOWN),
         DIALER: host("Rust", dialer, LOCAL="two", PEER="one", PING="0", SENT=UP, RECV=DOWN),
@@ -102,7 +102,7 @@ class Graders(unittest.TestCase):
             FELL_BACK,
             (Check.NEGOTIATION, with_dialer(FELL_BACK, wire=Wire([CLASSICAL_ID], [32, 271]))),
             (Check.MESSAGE_LENGTH, with_dialer(FELL_BACK, wire=no_fields)),
-            (Check.SIGNED_LIST, edited(FELL_BACK, LISTENER, f"{HYBRID_ID} ", "")),
+            (Check.PROTOCOL_LIST, edited(FELL_BACK, LISTENER, f"{HYBRID_ID} ", "")),
         )
 
     def test_refusal(self) -> None:

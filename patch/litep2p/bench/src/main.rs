@@ -1,4 +1,4 @@
-//! A patched litep2p beside a stock one. docs/frameworks.md has the method and the figures.
+//! A patched litep2p beside a stock one. docs/performance.md has the method and the figures.
 
 mod interleave;
 mod link;

@@ -83,7 +83,7 @@ class Host:
         say("SECURITY", protocol)
         transport = self._transports[protocol]
         if isinstance(transport, HandshakeTransport) and transport.remote_protocols:
-            say("SIGNED", " ".join(transport.remote_protocols))
+            say("LISTED", " ".join(transport.remote_protocols))
 
 
 def _transports(security: Security, keys: KeyPair) -> dict[TProtocol, ISecureTransport]:

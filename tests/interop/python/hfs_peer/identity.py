@@ -17,14 +17,14 @@ STATIC_KEY_PREFIX = b"noise-libp2p-static-key:"
 TRANSCRIPT_PREFIX = b"noise-libp2p-transcript:"
 
 IDENTITY_KEY, IDENTITY_SIG, EXTENSIONS = 1, 2, 4
-SECURITY_PROTOCOLS, TRANSCRIPT_SIG = 4, 5
+SECURITY_PROTOCOLS, TRANSCRIPT_SIG, UNSIGNED_PROTOCOLS = 4, 5, 20466
 LENGTH_DELIMITED = 2
 
 
 @dataclass(frozen=True)
 class VerifiedPeer:
     key: PublicKey
-    signed_protocols: list[str]
+    listed_protocols: list[str]
 
 
 def sign_payload(
@@ -51,7 +51,8 @@ def verify_payload(remote: RemotePayload) -> VerifiedPeer:
         raise NoiseError("security_protocols and transcript_sig must come together")
     if ids and not key.verify(_transcript(remote.hash, ids), signature):
         raise NoiseError("transcript_sig is not valid")
-    return VerifiedPeer(key, [protocol.decode() for protocol in ids])
+    listed = ids or extensions[UNSIGNED_PROTOCOLS]
+    return VerifiedPeer(key, [protocol.decode() for protocol in listed])
 
 
 def _transcript(handshake_hash: bytes, ids: Sequence[bytes]) -> bytes:

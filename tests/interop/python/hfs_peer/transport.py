@@ -87,7 +87,7 @@ class HandshakeTransport(ISecureTransport):
     def _session(
         self, conn: IRawConnection, remote: VerifiedPeer, ciphers: Ciphers, *, is_initiator: bool
     ) -> ISecureConn:
-        self.remote_protocols = remote.signed_protocols
+        self.remote_protocols = remote.listed_protocols
         return SecureSession(
             local_peer=ID.from_pubkey(self._keys.public_key),
             local_private_key=self._keys.private_key,

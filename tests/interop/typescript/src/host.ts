@@ -121,7 +121,7 @@ function describeConnection({ encrypter }: Host, connection: Connection): void {
   say("SECURITY", connection.encryption);
   say("MUXER", connection.multiplexer);
   const remote = encrypter?.remote;
-  if (remote?.signedProtocols.length) say("SIGNED", remote.signedProtocols.join(" "));
+  if (remote?.listedProtocols.length) say("LISTED", remote.listedProtocols.join(" "));
   if (remote?.fingerprint) say("COSIGNED", remote.fingerprint);
 }
 

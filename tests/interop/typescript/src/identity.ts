@@ -11,7 +11,13 @@ import type { Binding } from "./handshake.ts";
 import { EMPTY } from "./symmetric.ts";
 
 const PAYLOAD = { identityKey: 1, identitySig: 2, extensions: 4 };
-const EXTENSIONS = { streamMuxers: 2, securityProtocols: 4, transcriptSig: 5, cosignature: 20465 };
+const EXTENSIONS = {
+  streamMuxers: 2,
+  securityProtocols: 4,
+  transcriptSig: 5,
+  cosignature: 20465,
+  unsignedProtocols: 20466,
+};
 const LENGTH_DELIMITED = 2;
 
 export interface Extensions {
@@ -22,7 +28,7 @@ export interface Extensions {
 
 export interface VerifiedPeer {
   id: PeerId;
-  signedProtocols: string[];
+  listedProtocols: string[];
   muxers: string[];
   fingerprint: string | undefined;
 }
@@ -67,7 +73,7 @@ export async function verifyPayload(payload: Uint8Array, binding: Binding): Prom
   const cosignature = last(extensions, EXTENSIONS.cosignature);
   return {
     id: peerIdFromPublicKey(key),
-    signedProtocols: ids.map(text),
+    listedProtocols: [...ids, ...values(extensions, EXTENSIONS.unsignedProtocols)].map(text),
     muxers: values(extensions, EXTENSIONS.streamMuxers).map(text),
     fingerprint: verifiedFingerprint(cosignature, binding, identityKey),
   };

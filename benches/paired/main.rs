@@ -140,7 +140,7 @@ fn about(file: &Path, cause: impl Error) -> Box<dyn Error> {
 
 fn run(args: Args) -> Result<()> {
     // Cargo starts a bench in its package's folder, but the paths in `args` start at the root.
-    std::env::set_current_dir(cargo::WORKSPACE)?;
+    std::env::set_current_dir(cargo::workspace())?;
     if let Some(case) = args.listen_for {
         memory::listen_for(case);
         return Ok(());

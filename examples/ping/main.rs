@@ -1,6 +1,6 @@
 //! Two swarms ping each other over TCP, the hybrid handshake and yamux.
 
-#[path = "common/causes.rs"]
+#[path = "../common/causes.rs"]
 mod causes;
 
 use std::{error::Error, io, net::SocketAddr, process::ExitCode, time::Duration};

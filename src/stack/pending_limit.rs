@@ -95,8 +95,10 @@ impl Kind {
         let limit = match self {
             Self::Tcp => with_sockets,
             // Each may hold a whole message of 1 MiB.
-            Self::WebSocket => with_sockets / 4,
-            Self::Udp | Self::Relayed => MAX_PENDING,
+            Self::WebSocket => with_sockets / 8,
+            // Each has the state of TLS and QUIC, which outlasts it by seconds.
+            Self::Udp => MAX_PENDING / 2,
+            Self::Relayed => MAX_PENDING,
         };
         limit.max(ALLOWANCE_PER_SOURCE)
     }

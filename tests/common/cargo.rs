@@ -1,14 +1,17 @@
 //! Cargo, run from a test or a bench.
 
-use std::{env, process::Command};
+use std::{env, path::Path, process::Command};
 
-/// The root of the repository. The package that compiles this file is `tests/nodes`.
-pub const WORKSPACE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
+/// The root of the repository.
+pub fn workspace() -> &'static Path {
+    let mut folders = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors();
+    folders.find(|it| it.join("Cargo.lock").exists()).unwrap()
+}
 
 /// With this build's back end, and over the default members, so that nothing is compiled twice.
 pub fn cargo(subcommand: &str) -> Command {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.current_dir(WORKSPACE);
+    cargo.current_dir(workspace());
     cargo.args([subcommand, "--quiet"]);
     if !cfg!(feature = "aws-lc-rs") {
         cargo.arg("--no-default-features");

@@ -3,8 +3,7 @@
 
 #[doc = include_str!("../../README.md")]
 #[doc = include_str!("../../CHANGELOG.md")]
-#[doc = include_str!("../../docs/monitoring.md")]
-#[doc = include_str!("../../docs/known-peers.md")]
+#[doc = include_str!("../../docs/guide.md")]
 #[doc = include_str!("../../docs/nodes.md")]
 #[doc = include_str!("../../docs/many-operators.md")]
 struct Manual;

@@ -43,7 +43,7 @@ async fn a_flood_from_one_source_ends_its_own_oldest_and_none_of_another_kind() 
     let node = start(&Who::new(), own_certificate());
     let [tcp, websocket] = [node.listen(TCP).await, node.listen(WEBSOCKET).await];
     let mut kept = Vec::new();
-    for (round, (address, limit)) in [(&websocket, 64), (&tcp, 256)].into_iter().enumerate() {
+    for (round, (address, limit)) in [(&websocket, 32), (&tcp, 256)].into_iter().enumerate() {
         kept.push(connect_from([127, 0, 0, 2], address).await);
         let mut flood = Vec::new();
         for _ in 0..limit {

@@ -21,7 +21,7 @@ use super::version::{
 };
 
 const PERIOD: Duration = Duration::from_secs(1);
-const MAX_UNFINISHED_PER_PERIOD: usize = 64;
+const MAX_UNFINISHED_PER_PERIOD: usize = 32;
 
 pub(super) struct Paced {
     quic: Quic,

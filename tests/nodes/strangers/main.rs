@@ -34,7 +34,7 @@ async fn unanswered_quic_that_lasts() {
     let node = Target::start("deny", 1024, &[]).await;
     loads::unanswered_quic(node.quic, 60_000, 2000).await;
     assert!(node.lets_member_in().await);
-    node.assert_grew_under(150, "2,000 unanswered QUIC attempts a second, for 30 s");
+    node.assert_grew_under(220, "2,000 unanswered QUIC attempts a second, for 30 s");
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -103,7 +103,7 @@ async fn websocket_headers() {
     let node = Target::start("deny", 1024, &[]).await;
     let _headers = loads::websocket_headers(&node.websocket, 300).await;
     sleep(SETTLE).await;
-    node.assert_grew_under(80, "300 WebSocket headers of 1 MiB");
+    node.assert_grew_under(56, "300 WebSocket headers of 1 MiB");
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -9,8 +9,10 @@ use tokio::{
 use crate::support::{bounded, console::replay};
 
 #[tokio::test]
-async fn two_nodes_are_pinned_and_one_is_revoked() {
-    replay(include_str!("../../../docs/authentication.md")).await;
+async fn the_guide_pins_two_nodes_and_revokes_one() {
+    let page = include_str!("../../../docs/guide.md");
+    assert!(page.contains(include_str!("../../../examples/guide/main.rs")));
+    replay(page).await;
 }
 
 #[tokio::test]

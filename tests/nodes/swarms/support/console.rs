@@ -68,7 +68,7 @@ impl Shell {
 /// Panics unless each command prints what the page shows.
 pub async fn replay(page: &str) {
     let folder = tempfile::tempdir().unwrap();
-    for program in ["node", "noise-hfs"] {
+    for program in ["my-node", "node", "noise-hfs"] {
         symlink(&PROGRAMS[program], folder.path().join(program)).unwrap();
     }
     let mut bash = Command::new("bash")

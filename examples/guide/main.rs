@@ -1,0 +1,45 @@
+use std::time::Duration;
+
+use futures::StreamExt;
+use libp2p::{Multiaddr, SwarmBuilder, identity::Keypair, ping, swarm::NetworkBehaviour};
+use libp2p_noise_hfs::{Behaviour, Config, KnownPeers, MlDsaKey};
+
+#[derive(NetworkBehaviour)]
+struct Node {
+    // First, so that no other behaviour sets up a connection that it denies.
+    security: Behaviour,
+    ping: ping::Behaviour,
+}
+
+#[tokio::main]
+async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    // The log shows who gets in, and who is refused.
+    tracing_subscriber::fmt().with_ansi(false).init();
+
+    let encoded = std::fs::read("node.id").map_err(|error| format!("node.id: {error}"))?;
+    let identity = Keypair::from_protobuf_encoding(&encoded)?;
+    let config = Config::new(&identity)?
+        .with_known_peers(KnownPeers::watch(["known_peers"])?)
+        .with_ml_dsa_key(MlDsaKey::load("node.key")?);
+    let (transport, security) = config.stack().with_quic().build()?;
+
+    let ping = ping::Behaviour::default();
+    let mut swarm = SwarmBuilder::with_existing_identity(identity)
+        .with_tokio()
+        .with_other_transport(|_| transport)?
+        .with_behaviour(|_| Node { security, ping })?
+        .with_swarm_config(|config| config.with_idle_connection_timeout(Duration::from_secs(600)))
+        .build();
+
+    // The arguments are a port to listen on, and addresses to dial.
+    let mut args = std::env::args().skip(1);
+    let port = args.next().unwrap_or("4001".into());
+    swarm.listen_on(format!("/ip4/127.0.0.1/tcp/{port}").parse()?)?;
+    swarm.listen_on(format!("/ip4/127.0.0.1/udp/{port}/quic-v1").parse()?)?;
+    for address in args {
+        swarm.dial(address.parse::<Multiaddr>()?)?;
+    }
+    loop {
+        println!("{:?}", swarm.select_next_some().await);
+    }
+}

@@ -68,6 +68,7 @@
         feature = "metrics",
         feature = "ml-dsa",
         feature = "stack",
+        feature = "stack-0_56",
         not(target_arch = "wasm32")
     )),
     allow(

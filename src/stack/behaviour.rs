@@ -39,8 +39,8 @@ use crate::{
 /// [`StackBuilder::build`](super::StackBuilder::build) returns it.
 ///
 /// If the stack has rules or `RequireHybrid`, it also denies every connection that was made outside
-/// the stack, with an [`Error::Refused`] as the cause. Put it first in a derived behaviour, so that
-/// no other sets up a connection that it denies.
+/// the stack, with an [`Error::Refused`](crate::Error::Refused) as the cause. Put it first in a
+/// derived behaviour, so that no other sets up a connection that it denies.
 pub struct Behaviour {
     admission: Arc<Admission>,
     hints: Arc<Mutex<Hints>>,

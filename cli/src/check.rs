@@ -38,6 +38,9 @@ pub fn run(paths: &[PathBuf]) -> Result<Exit, Fatal> {
             ));
         }
     }
+    if loaded.iter().all(|rules| rules.default.is_none()) {
+        print("everyone else gets in, since there is no `*` line")?;
+    }
     Ok(Exit::Passed)
 }
 

@@ -3,7 +3,7 @@
 use aws_lc_rs::{
     aead::{self, Aad, CHACHA20_POLY1305, LessSafeKey, UnboundKey},
     agreement::{self, PrivateKey, UnparsedPublicKey, X25519},
-    digest::{Context, SHA256},
+    digest::{SHA256, digest},
     hkdf::{HKDF_SHA256, KeyType, Salt},
     signature::{ED25519, VerificationAlgorithm},
 };
@@ -20,9 +20,11 @@ impl Backend for AwsLc {
     type AeadKey = LessSafeKey;
 
     fn sha256(parts: &[&[u8]]) -> Hash {
-        let mut context = Context::new(&SHA256);
-        parts.iter().for_each(|part| context.update(part));
-        let digest = context.finish();
+        // One call is quicker than a context, which AWS-LC has to allocate.
+        let digest = match parts {
+            [only] => digest(&SHA256, only),
+            several => digest(&SHA256, &several.concat()),
+        };
         digest.as_ref().try_into().expect("SHA-256 has 32 bytes")
     }
 

@@ -164,7 +164,7 @@ fn remedy(reason: &Refusal, has_own_rule: bool) -> &'static str {
         }
         Refusal::BadSignature => "treat the peer as an impostor, or as a faulty implementation",
         Refusal::Denied if has_own_rule => {
-            "if the peer should get in, remove its `deny` from every file"
+            "if the peer should get in, remove its `deny` from every file, and put its pin back"
         }
         Refusal::Denied => "`* deny` keeps it out. If the peer should get in, give it a line",
     }

@@ -24,9 +24,10 @@ impl SignatureCache {
 
     /// Whether the signature is valid. `verify` runs unless it has succeeded for this triple before.
     pub(crate) fn verifies(&self, triple: [&[u8]; 3], verify: impl FnOnce() -> bool) -> bool {
-        // Each part is hashed separately, so that two ways to split the same bytes differ.
-        let part_hashes = triple.map(|part| sha256(&[part]));
-        let digest = sha256(&[part_hashes.as_flattened()]);
+        // With their lengths, so that two ways to split the same bytes differ.
+        let lengths = triple.map(|part| (part.len() as u64).to_be_bytes());
+        let [key, static_key, signature] = triple;
+        let digest = sha256(&[lengths.as_flattened(), key, static_key, signature]);
         if self.lock().get(&digest).is_some() {
             return true;
         }

@@ -138,7 +138,7 @@ pub(crate) fn open(
 
 fn write_log(reports: &Receiver<Vec<LogLine>>, peers: &WeakKnownPeers) {
     loop {
-        let mut lines = match reports.recv_timeout(POLL_INTERVAL) {
+        let mut lines = match reports.recv_timeout(MAX_UNREAD_TIME) {
             Ok(lines) => lines,
             Err(RecvTimeoutError::Timeout) => Vec::new(),
             Err(RecvTimeoutError::Disconnected) => return,

@@ -196,6 +196,9 @@ async fn several_files_end_with_the_digest_of_a_node_that_watches_them() {
     let ended = run(&["check", pinned[0].path(), pinned[1].path()]).await;
     assert_has(&ended.expect(0).stderr, "no key in common");
 
+    let ended = run(&["check", pinned[0].path()]).await.expect(0);
+    assert_has(&ended.stdout, "everyone else gets in");
+
     let broken = Scratch::with("nobody any\n");
     let ended = run(&["check", broken.path(), list.path()]).await.expect(1);
     assert!(!ended.stdout.contains("together"));

@@ -38,7 +38,7 @@ def hosts(security: str, listener: Wire, dialer: Wire) -> Run:
 
 HYBRID = hosts(HYBRID_ID, Wire([HYBRID_ID], [1304]), Wire([HYBRID_ID], [1216, 168]))
 FELL_BACK = hosts(
-    CLASSICAL_ID, Wire(["na", CLASSICAL_ID], [200]), Wire([HYBRID_ID, CLASSICAL_ID], [32, 271])
+    CLASSICAL_ID, Wire(["na", CLASSICAL_ID], [200]), Wire([HYBRID_ID, CLASSICAL_ID], [32, 209])
 )
 REFUSED: Run = {
     LISTENER: Transcript("JS", None, "", "", Wire(["na"], [])),
@@ -100,7 +100,7 @@ class Graders(unittest.TestCase):
         self.assert_fails(
             partial(grade.signed_fallback, DIALER),
             FELL_BACK,
-            (Check.NEGOTIATION, with_dialer(FELL_BACK, wire=Wire([CLASSICAL_ID], [32, 271]))),
+            (Check.NEGOTIATION, with_dialer(FELL_BACK, wire=Wire([CLASSICAL_ID], [32, 209]))),
             (Check.MESSAGE_LENGTH, with_dialer(FELL_BACK, wire=no_fields)),
             (Check.PROTOCOL_LIST, edited(FELL_BACK, LISTENER, f"{HYBRID_ID} ", "")),
         )
@@ -117,12 +117,12 @@ class Graders(unittest.TestCase):
 
     def test_transport(self) -> None:
         ids = [HYBRID_ID, CLASSICAL_ID]
-        listed = with_dialer(FELL_BACK, wire=Wire(ids, [32, 285]))
+        listed = with_dialer(FELL_BACK, wire=Wire(ids, [32, 223]))
         self.assert_fails(
             partial(grade.transport, DIALER, CLASSICAL_ID),
             listed,
             (Check.MESSAGE_LENGTH, FELL_BACK),
-            (Check.NEGOTIATION, with_dialer(listed, wire=Wire([HYBRID_ID], [32, 285]))),
+            (Check.NEGOTIATION, with_dialer(listed, wire=Wire([HYBRID_ID], [32, 223]))),
         )
 
     def test_first_flights(self) -> None:

@@ -140,9 +140,12 @@ async fn accept_all(name: &str, count: usize) -> Duration {
     for peer in &mut peers {
         tokio::spawn(keep(peer.dial(address.clone(), options).unwrap()));
     }
-    for _ in 0..count {
-        let event = swarm.select_next_some().await;
-        assert!(matches!(event, SwarmEvent::IncomingConnection { .. }));
+    let mut pending = 0;
+    while pending < count {
+        match swarm.select_next_some().await {
+            SwarmEvent::IncomingConnection { .. } => pending += 1,
+            event => assert!(matches!(event, SwarmEvent::Behaviour(_))),
+        }
     }
     release.send(()).unwrap();
     for _ in 0..count {

@@ -43,7 +43,7 @@ pub fn measure_and_print(effort: Effort) {
 
         let appending = File::options().append(true).open(&file).unwrap();
         let millis = alone(revoke_some(&rules, appending, effort));
-        let [median, worst] = [50, 100].map(|rank| percentile(&millis, rank));
+        let [median, worst] = [50, 99].map(|rank| percentile(&millis, rank));
         println!("{size:<16}{load:>14.0}{mebibytes:>14.1}{median:>24.0}{worst:>10.0}");
         held.push(rules);
     }

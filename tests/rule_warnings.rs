@@ -95,7 +95,9 @@ fn the_log_of_rules() {
     strangers_do_not_hide_a_revoked_peer(log);
     what_would_be_refused_is_a_warning(log);
     each_load_shows_its_rules_and_a_failed_one_warns_once(log);
+    a_file_that_is_gone_or_replaced_by_a_folder_says_so(log);
     each_newly_denied_peer_is_named_up_to_a_limit(log);
+    a_denial_counts_the_connections_that_it_closed(log);
     a_list_shows_its_serial_and_what_needs_a_look(log);
 }
 
@@ -189,6 +191,30 @@ fn each_load_shows_its_rules_and_a_failed_one_warns_once(log: &mut Log) {
     fs::write(&file, line + "* deny").unwrap();
     log.assert_one_line(&["INFO", "everyone_else=deny"]);
     assert_eq!(rules.len(), 2);
+}
+
+fn a_file_that_is_gone_or_replaced_by_a_folder_says_so(log: &mut Log) {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("rules");
+    fs::write(&path, "* deny").unwrap();
+    let _rules = KnownPeers::watch([&path]).unwrap();
+    log.assert_one_line(&["INFO", "known peers loaded"]);
+    fs::remove_file(&path).unwrap();
+    log.assert_one_line(&["WARN", "restore it"]);
+    fs::create_dir(&path).unwrap();
+    log.assert_one_line(&["WARN", "not a regular file"]);
+}
+
+fn a_denial_counts_the_connections_that_it_closed(log: &mut Log) {
+    let (peer, id) = new_peer();
+    let rules = KnownPeers::new();
+    let node = new_config()
+        .with_known_peers(rules.clone())
+        .assume_noise_only();
+    let _connections = [visit(&node, &peer), visit(&node, &peer)];
+    rules.replace(format!("{id} deny").parse().unwrap());
+    let last_line = log.lines().pop().unwrap();
+    assert!(last_line.ends_with("closed=2"), "{last_line}");
 }
 
 fn each_newly_denied_peer_is_named_up_to_a_limit(log: &mut Log) {

@@ -348,3 +348,29 @@ fn a_ticket_keeps_one_waker_for_each_task_that_waits_and_none_for_a_stream_that_
     drop(stream);
     assert!(tasks.iter().all(|task| task.strong_count() == 0));
 }
+
+#[test]
+fn a_change_reaches_every_node_that_shares_the_rules() {
+    let rules = KnownPeers::new();
+    let peer = PeerId::random();
+    let tickets = [(); 3].map(|()| {
+        let config = new_config().with_known_peers(rules.clone());
+        let admission = config.settings().admission();
+        admission.issue(peer, SecuredBy::OtherProtocol, None)
+    });
+    rules.insert(peer, Rule::Deny);
+    assert!(tickets.iter().all(|ticket| ticket.check().is_err()));
+}
+
+#[test]
+fn a_node_that_is_gone_leaves_nothing_in_the_rules() {
+    let rules = KnownPeers::new();
+    let config = new_config();
+    let come_and_go = || {
+        let node = config.clone().with_known_peers(rules.clone());
+        node.settings().admission();
+    };
+    come_and_go();
+    let heap = allocation_counter::measure(|| (0..100).for_each(|_| come_and_go()));
+    assert!(heap.bytes_current < 2000, "{heap:?}");
+}

@@ -48,6 +48,7 @@ fn only_a_whole_file_loosens_by_leaving_a_line_out() {
         ("A 1 ; B any", "A 1", "A 1", FRESH),
         ("A 1 ; * any", "A 1", "A 1", FRESH),
         ("A deny", "A hybrid", "A hybrid", FRESH),
+        ("A deny ; A deny", "A hybrid", "A hybrid", FRESH),
         ("A 1 ; A deny", "A 1", "A deny", STALE),
         ("A hybrid ; A 1", "A hybrid", "A 1", STALE),
         ("A 1 ; * deny", "A any ; B dney ; C deny ; * any", "A 1 ; C deny ; * deny", STALE),

@@ -2,6 +2,7 @@
 
 use std::{
     fs::{self, File},
+    sync::Arc,
     thread::sleep,
     time::{Duration, Instant, SystemTime},
 };
@@ -113,6 +114,16 @@ fn a_file_that_keeps_changing_gives_each_deny_and_is_stale() {
     watched.poll(POLLS);
     assert_eq!(watched.peers.rule(&peer('A')), Rule::Any);
     assert_eq!(watched.staleness(), (0, 1));
+}
+
+#[test]
+fn a_broken_file_that_denies_nobody_new_is_no_change_of_the_rules() {
+    let mut watched = Watched::new(&[&spell("A deny ; * any")]);
+    let before = watched.peers.snapshot();
+    watched.write("0", &spell("A deny ; B dney ; * any"));
+    watched.poll(POLLS);
+    assert_eq!(watched.staleness(), (1, 1));
+    assert!(Arc::ptr_eq(&before, &watched.peers.snapshot()));
 }
 
 #[test]

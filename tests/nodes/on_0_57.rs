@@ -1,6 +1,7 @@
 //! Whole nodes on libp2p 0.57, all on loopback.
 
 mod beside;
+mod by_hand;
 mod enforcement;
 mod fleet;
 mod guard;

@@ -149,3 +149,21 @@ async fn an_address_seen_on_another_transport_gives_a_candidate_on_tcp() {
     });
     assert_eq!(first.await, expected);
 }
+
+#[tokio::test]
+async fn each_connection_of_a_revoked_peer_is_reported_once() {
+    let (peer, who) = (Who::new(), Who::new());
+    let node = who.start(Layout::ALL.lagging(LAG));
+    let (_peer, address) = peer.serve(Secure::Transport, TCP).await;
+    let first = node.dial(&[&address]);
+    node.identified(first).await;
+    let second = node.dial(&[&address]);
+    node.identified(second).await;
+    who.ruling(&peer, &Rule::Deny);
+    let mut closing = until("the closings", || {
+        node.seen(|seen| seen.open().next().is_none().then(|| seen.closing.clone()))
+    })
+    .await;
+    closing.sort();
+    assert_eq!(closing, [first, second]);
+}

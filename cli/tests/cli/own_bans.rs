@@ -106,3 +106,24 @@ async fn a_copy_of_an_installed_list_is_signed_with_all_its_lines_and_is_not_pin
     assert_has(&ended.stdout, "from `any` to `deny`");
     assert_eq!(rule_in(&copy, peer), Rule::Deny);
 }
+
+#[tokio::test]
+async fn the_list_and_the_lines_below_it_never_outgrow_what_a_node_loads() {
+    const LIMIT: usize = 32 << 20;
+    let peer = PeerId::random();
+    let old = installed(&list(1, peer, "any"));
+    let note = format!("#{}\n", "-".repeat(60_000));
+    let notes = note.repeat((LIMIT - old.len()) / note.len());
+    let last_note = format!("#{}\n", "-".repeat(LIMIT - old.len() - notes.len() - 2));
+    let full = old + &notes + &last_note;
+
+    let [same_length, one_byte_longer] = [Scratch::with(&full), Scratch::with(&full)];
+    let (fits, does_not_fit) = tokio::join!(
+        accept(&same_length, list(2, peer, "any")),
+        accept(&one_byte_longer, list(2, peer, "deny")),
+    );
+    fits.expect(0);
+    assert_eq!(same_length.text().len(), LIMIT);
+    assert_has(&does_not_fit.stderr, "it would have over 32 MiB");
+    assert!(one_byte_longer.text() == full, "LIVE has changed");
+}

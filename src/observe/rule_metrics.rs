@@ -58,7 +58,7 @@ impl Collector for RuleMetrics {
         #[cfg(not(target_arch = "wasm32"))]
         let (stale_files, failures) = peers.staleness(std::time::Instant::now());
         #[cfg(target_arch = "wasm32")]
-        let (stale_files, failures) = (0, 0);
+        let (stale_files, failures) = (0_usize, 0_u64);
         let help = "Times that a watched file became stale";
         encoder
             .encode_descriptor("reload_failures", help, None, Counter)?

@@ -148,8 +148,8 @@ const UNGUARDED: [(&str, &str); 2] = [("also=quic", "QUIC"), ("also=webrtc", "We
 
 #[test]
 fn a_node_with_rules_does_not_start_with_quic_or_webrtc() {
-    // A watched file that is empty now may get rules at any time.
-    for file in [RulesFile::pinning_known_peer(), RulesFile::new("")] {
+    // A watched file that lets everyone in may get stricter at any time.
+    for file in [RulesFile::pinning_known_peer(), RulesFile::new("* any\n")] {
         for (argument, name) in UNGUARDED {
             let mut node = Node::start(Configured, &format!("{} {argument}", file.argument()));
             let error = node.wait_for("cannot start");

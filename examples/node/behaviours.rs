@@ -1,6 +1,6 @@
-//! The node's behaviours, the limits that each needs among strangers, and their events.
+//! The node's behaviours, the limits that each needs on a public network, and their events.
 
-use std::error::Error;
+use std::{error::Error, time::Duration};
 
 use libp2p::{
     StreamProtocol,
@@ -10,7 +10,7 @@ use libp2p::{
     identify,
     identity::Keypair,
     kad::{self, store::MemoryStore},
-    relay,
+    ping, relay,
     swarm::NetworkBehaviour,
 };
 use libp2p_noise_hfs::{Event, Security};
@@ -23,6 +23,10 @@ const TOPIC: &str = "noise-hfs-example";
 /// Kademlia would keep every address that a peer ever claims.
 const MAX_ADDRESSES_PER_PEER: usize = 16;
 
+/// Pings find a peer that has vanished, and keep a proxy from cutting a quiet connection. libp2p
+/// reports only the second failure in a row, so a dead connection is found within four times this.
+const PING_PERIOD: Duration = Duration::from_secs(10);
+
 #[derive(NetworkBehaviour)]
 pub struct Node {
     // First, so that no other behaviour sets up a connection that it denies.
@@ -31,6 +35,7 @@ pub struct Node {
     relay: relay::client::Behaviour,
     dcutr: dcutr::Behaviour,
     identify: identify::Behaviour,
+    ping: ping::Behaviour,
     kademlia: kad::Behaviour<MemoryStore>,
     pub gossipsub: gossipsub::Behaviour<IdentityTransform, WhitelistSubscriptionFilter>,
 }
@@ -43,7 +48,7 @@ impl Node {
     ) -> Result<Self, Box<dyn Error>> {
         let id = identity.public().to_peer_id();
         let mut settings = kad::Config::new(KADEMLIA);
-        // This node only routes, and stores no stranger's records.
+        // This node only routes, and stores no other peer's records.
         settings.set_record_filtering(kad::StoreInserts::FilterBoth);
         let mut kademlia = kad::Behaviour::with_config(id, MemoryStore::new(id), settings);
         // Otherwise it answers no query until it has confirmed a public address.
@@ -58,12 +63,16 @@ impl Node {
         gossipsub.subscribe(&topic)?;
 
         let about = identify::Config::new("/noise-hfs-example/1.0.0".into(), identity.public());
+        let ping = ping::Config::new()
+            .with_interval(PING_PERIOD)
+            .with_timeout(PING_PERIOD);
         Ok(Self {
             security,
-            limits: connection_limits::Behaviour::new(limits_for_strangers()),
+            limits: connection_limits::Behaviour::new(limits_for_unknown_peers()),
             relay,
             dcutr: dcutr::Behaviour::new(id),
             identify: identify::Behaviour::new(about),
+            ping: ping::Behaviour::new(ping),
             kademlia,
             gossipsub,
         })
@@ -99,15 +108,17 @@ impl Node {
     }
 }
 
-/// Shares of the files that the process may open. The stack takes a third for handshakes.
-fn limits_for_strangers() -> ConnectionLimits {
-    const USUAL_FILES: u32 = 1024;
-    let files = rlimit::increase_nofile_limit(USUAL_FILES.into());
-    let files = files.map_or(USUAL_FILES, |files| files.min(USUAL_FILES.into()) as u32);
+/// Shares out the files that the process may open, and leaves some for known peers and for the rules.
+fn limits_for_unknown_peers() -> ConnectionLimits {
+    const USUAL_FILES: u64 = 1024;
+    // This never lowers the limit, and returns the one that is in force.
+    let files = rlimit::increase_nofile_limit(USUAL_FILES).unwrap_or(USUAL_FILES);
+    let for_handshakes = (files / 2).min(2048);
+    let rest = u32::try_from(files - for_handshakes).unwrap_or(u32::MAX);
     ConnectionLimits::default()
-        .with_max_established_incoming(Some(files / 4))
-        .with_max_established_outgoing(Some(files / 16))
-        .with_max_pending_outgoing(Some(files / 64))
+        .with_max_established_incoming(Some(rest / 2))
+        .with_max_established_outgoing(Some(rest / 8))
+        .with_max_pending_outgoing(Some(rest / 32))
 }
 
 pub fn describe(security: Option<Security>) -> String {

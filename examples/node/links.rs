@@ -1,10 +1,14 @@
 //! Keeps the node connected to the peers that its operator has named, and directly where it can.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    time::{Duration, Instant},
+};
 
 use libp2p::{
     Multiaddr, PeerId, Swarm,
     core::ConnectedPoint,
+    ping,
     swarm::{ConnectionId, dial_opts::DialOpts},
 };
 
@@ -13,10 +17,20 @@ use crate::{
     output::print,
 };
 
+const MIN_BACK_OFF: Duration = Duration::from_secs(1);
+const MAX_BACK_OFF: Duration = Duration::from_secs(15);
+
 #[derive(Default)]
 pub struct Links {
     pub chosen: HashMap<PeerId, Vec<Multiaddr>>,
+    /// The peers that have been dialed since they last answered a ping.
+    back_offs: HashMap<PeerId, BackOff>,
     relayed: HashSet<ConnectionId>,
+}
+
+struct BackOff {
+    last_dial: Instant,
+    pause: Duration,
 }
 
 impl Links {
@@ -29,15 +43,39 @@ impl Links {
         links
     }
 
-    /// A new rule closes a QUIC connection, and somebody has to dial again.
-    pub fn dial_the_missing(&self, swarm: &mut Swarm<Node>) {
+    /// Dials each chosen peer that is not connected, and waits twice as long after each attempt.
+    pub fn dial_the_missing(&mut self, swarm: &mut Swarm<Node>) {
         for (&peer, addresses) in &self.chosen {
+            let pause = match self.back_offs.get(&peer) {
+                Some(back_off) if back_off.last_dial.elapsed() < back_off.pause => continue,
+                Some(back_off) => (2 * back_off.pause).min(MAX_BACK_OFF),
+                None => MIN_BACK_OFF,
+            };
             let dial = DialOpts::peer_id(peer)
                 .addresses(addresses.clone())
                 .extend_addresses_through_behaviour()
                 .build();
             // This fails if the peer is connected already, or denied.
-            swarm.dial(dial).ok();
+            if swarm.dial(dial).is_ok() {
+                let last_dial = Instant::now();
+                self.back_offs.insert(peer, BackOff { last_dial, pause });
+            }
+        }
+    }
+
+    /// Only an answer resets the back-off. `ConnectionEstablished` must not, because a dialer gets
+    /// that event even if the listener then refuses it.
+    pub fn pinged(&mut self, swarm: &mut Swarm<Node>, ping: ping::Event) {
+        match ping.result {
+            Ok(_) => {
+                self.back_offs.remove(&ping.peer);
+            }
+            Err(ping::Failure::Unsupported) => {}
+            // TCP takes a quarter of an hour to notice that a host has vanished.
+            Err(error) => {
+                tracing::warn!(peer = %ping.peer, %error, "closing a connection after failed pings");
+                swarm.close_connection(ping.connection);
+            }
         }
     }
 

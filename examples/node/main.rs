@@ -1,5 +1,5 @@
 //! A whole node to copy: TCP, QUIC, WebSocket, DNS and the relay client, with identify, Kademlia,
-//! gossipsub and DCUtR, a key, rules that follow their files, and a metrics endpoint.
+//! gossipsub, ping and DCUtR, a key, rules that follow their files, and a metrics endpoint.
 //!
 //! Each line of standard input is published to the other nodes. SIGHUP lists the open connections.
 
@@ -8,6 +8,7 @@ mod behaviours;
 mod causes;
 mod identity;
 mod links;
+mod listeners;
 mod output;
 mod scrapes;
 mod standing;
@@ -32,6 +33,7 @@ use self::{
     behaviours::{Node, NodeEvent},
     causes::causes,
     links::Links,
+    listeners::Listeners,
     output::print,
     standing::Standing,
 };
@@ -110,9 +112,9 @@ async fn run(options: Options) -> Result<std::convert::Infallible, Box<dyn Error
     ));
     tokio::spawn(scrapes::serve(endpoint, registry));
 
+    let mut listeners = Listeners::default();
     for address in &options.listen {
-        let listening = swarm.listen_on(address.clone());
-        listening.map_err(|error| format!("cannot listen on {address}: {}", causes(&error)))?;
+        listeners.open(&mut swarm, address)?;
     }
     let mut links = Links::new(options.peer, *swarm.local_peer_id());
     let mut standing = Standing::default();
@@ -131,14 +133,16 @@ async fn run(options: Options) -> Result<std::convert::Infallible, Box<dyn Error
                     SwarmEvent::IncomingConnectionError { error: ListenError::Denied { .. }, .. } => {
                         turned_away += 1;
                     }
+                    SwarmEvent::ListenerClosed { listener_id, .. } => listeners.closed(listener_id),
                     event => handle(&mut swarm, &mut links, event),
                 }
             }
             Some(line) = lines.next() => swarm.behaviour_mut().publish(line),
             _ = tick.tick() => {
+                listeners.reopen(&mut swarm);
                 links.dial_the_missing(&mut swarm);
                 if let count @ 1.. = std::mem::take(&mut turned_away) {
-                    tracing::warn!(count, "strangers were turned away, since their places are taken");
+                    tracing::warn!(count, "unknown peers were refused at the connection limit");
                 }
             }
             Some(()) = hang_ups.next() => links.list(&swarm),
@@ -207,6 +211,7 @@ fn handle(swarm: &mut Swarm<Node>, links: &mut Links, event: SwarmEvent<NodeEven
         SwarmEvent::OutgoingConnectionError { error, .. } => {
             tracing::warn!("a dial failed: {}", causes(&error).escape_debug());
         }
+        SwarmEvent::Behaviour(NodeEvent::Ping(ping)) => links.pinged(swarm, ping),
         SwarmEvent::Behaviour(event) => swarm.behaviour_mut().handle(event),
         _ => {}
     }

@@ -94,14 +94,17 @@ impl Ticket {
         self.expects_answer.store(false, Ordering::Relaxed);
     }
 
-    /// The connection has ended or failed. Reports that once, if an answer was still expected.
-    pub(crate) fn note_hang_up(&self) {
-        if self.expects_answer.swap(false, Ordering::Relaxed) {
+    /// The connection has ended or failed. If an answer was still expected, reports that once and
+    /// returns `true`.
+    pub(crate) fn note_hang_up(&self) -> bool {
+        let is_early = self.expects_answer.swap(false, Ordering::Relaxed);
+        if is_early {
             let has_own_rule = self.admission.rules.has_own_rule(&self.peer);
             self.admission
                 .observers
                 .early_hang_up(self.peer, has_own_rule);
         }
+        is_early
     }
 
     /// Says that the connection has ended. A stream that outlives it may still have bytes to read,

@@ -88,3 +88,21 @@ pub(crate) enum Action {
     /// It is open all the same, under `Enforcement::Report`.
     Reported,
 }
+
+/// What became of an inbound connection because a stack's limit on pending handshakes was reached.
+#[derive(Clone, Copy)]
+pub(crate) enum OverLimit {
+    /// It was new, and got no slot.
+    Refused,
+    /// It lost its slot to a new connection.
+    Dropped,
+}
+
+impl OverLimit {
+    pub(crate) fn label(self) -> &'static str {
+        match self {
+            Self::Refused => "refused",
+            Self::Dropped => "dropped",
+        }
+    }
+}

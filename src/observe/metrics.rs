@@ -11,7 +11,7 @@ use prometheus_client::{
     registry::{Registry, Unit},
 };
 
-use super::{Action, HandshakeEvent, Outcome, rule_metrics::RuleMetrics};
+use super::{Action, HandshakeEvent, Outcome, OverLimit, rule_metrics::RuleMetrics};
 use crate::{error::Error, peers::KnownPeers, protocol::Protocol, security::SecuredBy};
 
 /// No label comes from a peer, so the number of series is fixed.
@@ -59,6 +59,7 @@ pub struct Metrics {
     handshakes: Family<Labels<3>, Counter>,
     durations: Family<Labels<2>, Histogram>,
     refusals: Family<Labels<1>, Counter>,
+    over_pending_limit: Family<Labels<1>, Counter>,
     pub(super) early_hang_ups: Counter,
     reported_connections: Gauge,
     rules: RuleMetrics,
@@ -71,6 +72,7 @@ impl Metrics {
             connections: Family::default(),
             handshakes: Family::default(),
             refusals: Family::default(),
+            over_pending_limit: Family::default(),
             early_hang_ups: Counter::default(),
             reported_connections: Gauge::default(),
             rules: RuleMetrics::default(),
@@ -99,6 +101,8 @@ impl Metrics {
         ] {
             metrics.refusals(action);
         }
+        metrics.over_pending_limit(OverLimit::Refused);
+        metrics.over_pending_limit(OverLimit::Dropped);
 
         let registry = registry.sub_registry_with_prefix("libp2p_noise_hfs");
         registry.register(
@@ -115,6 +119,11 @@ impl Metrics {
             "refusals",
             "Connections that did not meet their rule, by what became of them",
             metrics.refusals.clone(),
+        );
+        registry.register(
+            "over_pending_limit",
+            "Inbound connections that were refused or dropped at the limit on pending handshakes",
+            metrics.over_pending_limit.clone(),
         );
         registry.register(
             "early_hang_ups",
@@ -189,6 +198,11 @@ impl Metrics {
             Action::Reported => "reported",
         };
         self.refusals.get_or_create_owned(&[("action", action)])
+    }
+
+    pub(super) fn over_pending_limit(&self, action: OverLimit) -> Counter {
+        self.over_pending_limit
+            .get_or_create_owned(&[("action", action.label())])
     }
 
     fn counter(&self, role: Endpoint, protocol: Protocol, outcome: &'static str) -> Counter {

@@ -14,8 +14,9 @@ pub use self::event::{HandshakeEvent, Outcome};
 #[cfg(feature = "metrics")]
 pub use self::metrics::Metrics;
 pub(crate) use self::{
-    event::Action,
+    event::{Action, OverLimit},
     log::log_connection,
     observers::{Counted, Observers},
     report::Report,
+    throttle::Throttle,
 };

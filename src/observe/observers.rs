@@ -11,7 +11,7 @@ use prometheus_client::metrics::gauge::Gauge;
 
 #[cfg(feature = "metrics")]
 use super::Metrics;
-use super::{Action, HandshakeEvent, log::Log};
+use super::{Action, HandshakeEvent, OverLimit, log::Log};
 use crate::{error::Error, peers::LogLine, security::SecuredBy};
 
 type Callback = Arc<dyn Fn(&HandshakeEvent<'_>) + Send + Sync>;
@@ -81,6 +81,14 @@ impl Observers {
             metrics.early_hang_ups.inc();
         }
         self.log.early_hang_up(peer, has_own_rule);
+    }
+
+    #[cfg_attr(not(feature = "metrics"), expect(unused_variables))]
+    pub(crate) fn over_pending_limit(&self, action: OverLimit) {
+        #[cfg(feature = "metrics")]
+        for metrics in self.metrics.iter() {
+            metrics.over_pending_limit(action).inc();
+        }
     }
 
     pub(crate) fn warn_of_a_lockout(&self) {

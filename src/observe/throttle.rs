@@ -13,11 +13,11 @@ const MAX_LISTED_PEERS: usize = 1024;
 
 /// In each minute, lets the first three lines through, and then the 10th, the 100th and so on.
 #[derive(Default)]
-pub(super) struct Throttle(Mutex<Counts>);
+pub(crate) struct Throttle(Mutex<Counts>);
 
 impl Throttle {
     /// Counts a line. If it is to be logged, returns how many there have been in all.
-    pub(super) fn count(&self) -> Option<u64> {
+    pub(crate) fn count(&self) -> Option<u64> {
         let mut counts = lock(&self.0);
         counts.add(Instant::now())
     }

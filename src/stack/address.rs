@@ -39,7 +39,7 @@ pub(crate) fn secures_itself(address: &Multiaddr) -> bool {
 }
 
 /// Whether `address` needs a resolver.
-pub(super) fn has_name(address: &Multiaddr) -> bool {
+pub(crate) fn has_name(address: &Multiaddr) -> bool {
     use Protocol::{Dns, Dns4, Dns6, Dnsaddr};
 
     let is_name = |part| matches!(part, Dns(_) | Dns4(_) | Dns6(_) | Dnsaddr(_));

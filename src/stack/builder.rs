@@ -6,7 +6,9 @@ use super::{
     Behaviour, BoxedTransport, Config,
     front::Front,
     guard::{Guard, Resolver},
+    hints::Hints,
     ledger::Ledger,
+    pending::PendingLimit,
     version::{
         BuiltIn, PeerId,
         core::{StreamMuxer, Transport, muxing::StreamMuxerBox, transport::Boxed},
@@ -38,6 +40,7 @@ pub struct StackBuilder {
     pub(crate) built_in: BuiltIn,
     own_transports: Vec<io::Result<BoxedTransport>>,
     timeout: Duration,
+    max_pending_inbound: Option<usize>,
     notices: Arc<Notices>,
 }
 
@@ -93,6 +96,7 @@ impl<S> Config<S> {
             config: Config::from_settings(Arc::new(settings)),
             built_in: BuiltIn::default(),
             timeout: DEFAULT_TIMEOUT,
+            max_pending_inbound: None,
             own_transports: Vec::new(),
             notices,
         }
@@ -121,10 +125,27 @@ impl StackBuilder {
         self
     }
 
-    /// Sets how long a connection may take to be made. The default is 10 seconds. `SwarmBuilder`
-    /// adds a timeout of its own, so for a longer one call its `with_connection_timeout` too.
+    /// Sets how long it may take to establish a connection. The default is 10 seconds. A QUIC
+    /// handshake gets half of this time, so that a dial can still try the next address.
+    ///
+    /// `SwarmBuilder` adds a timeout of its own, so for a longer one call its
+    /// `with_connection_timeout` too.
     pub fn with_timeout(mut self, timeout: Duration) -> Self {
         self.timeout = timeout;
+        self
+    }
+
+    /// Sets how many inbound TCP and WebSocket connections may be in their handshake at once. The
+    /// default is half the process's open-file limit, and at most 2,048.
+    ///
+    /// WebSocket may use half of these slots, and at most 512. Relayed connections have 256 slots
+    /// of their own, and QUIC has no limit.
+    ///
+    /// When the limit is reached, a new connection replaces a handshake from a much busier source,
+    /// or one that is overdue. If there is none, the new connection is refused. Either outcome is
+    /// counted in the metrics, and logged as a rate-limited warning.
+    pub fn with_max_pending_inbound(mut self, limit: usize) -> Self {
+        self.max_pending_inbound = Some(limit);
         self
     }
 
@@ -141,7 +162,11 @@ impl StackBuilder {
     pub fn build(self) -> io::Result<(Boxed<(PeerId, StreamMuxerBox)>, Behaviour)> {
         let settings = self.config.settings();
         let transports = self.own_transports.into_iter().collect::<io::Result<_>>()?;
-        let guard = Guard::new(transports, settings.admission().clone());
+        let guard = Guard::new(
+            transports,
+            settings.admission().clone(),
+            Hints::of(settings),
+        );
         let resolver = self.built_in.add_to(&guard, &self.config, self.timeout)?;
         if guard.transports().is_empty() {
             return Err(io::Error::other(
@@ -153,7 +178,7 @@ impl StackBuilder {
             resolver,
             guard,
             ledger: ledger.clone(),
-            pending: Default::default(),
+            pending: PendingLimit::new(self.max_pending_inbound, settings.observers.clone()),
             timeout: self.timeout,
         };
         Ok((
@@ -180,6 +205,7 @@ impl fmt::Debug for StackBuilder {
         f.debug_struct("StackBuilder")
             .field("config", &self.config)
             .field("timeout", &self.timeout)
+            .field("max_pending_inbound", &self.max_pending_inbound)
             .finish_non_exhaustive()
     }
 }

@@ -20,7 +20,7 @@ use super::{
     address::{has_name, map_event, outbound},
     guard::{Admitting, Guard, Resolver},
     ledger::Ledger,
-    pending_limit::PendingLimit,
+    pending::PendingLimit,
     version::core::{
         ConnectedPoint, Multiaddr, Transport,
         muxing::StreamMuxerBox,

@@ -17,8 +17,8 @@ use futures_timer::Delay;
 use super::{
     BoxedTransport, Connection,
     address::{map_event, peer_in, secures_itself},
+    hints::Hints,
     muxer::GuardedMuxer,
-    unread::LimitUnread,
     version::{
         PeerId, convert,
         core::{
@@ -37,8 +37,8 @@ use crate::{
     security::SecuredBy,
 };
 
-/// The head start that hybrid gets under `Enforcement::Report`. It covers TCP's round trip and the
-/// handshake between continents.
+/// The head start that hybrid gets over QUIC, under `Enforcement::Report` or after the peer has hung
+/// up on QUIC. It covers TCP's round trip and the handshake between continents.
 const HOLD_BACK: Duration = Duration::from_secs(1);
 
 pub(crate) type Admitting = BoxFuture<'static, Result<(PeerId, GuardedMuxer), Error>>;
@@ -51,6 +51,7 @@ pub(crate) type Resolver = Box<dyn FnMut(Multiaddr, DialOpts) -> Admitting + Sen
 pub(crate) struct Guard {
     transports: Arc<Mutex<Vec<BoxedTransport>>>,
     admission: Arc<Admission>,
+    hints: Arc<Mutex<Hints>>,
     /// Which addresses this clone dials.
     pub(crate) takes: fn(&Multiaddr) -> bool,
     /// Counts the polls, so that each transport is first in turn and a flood starves none.
@@ -58,10 +59,15 @@ pub(crate) struct Guard {
 }
 
 impl Guard {
-    pub(super) fn new(transports: Vec<BoxedTransport>, admission: Arc<Admission>) -> Self {
+    pub(super) fn new(
+        transports: Vec<BoxedTransport>,
+        admission: Arc<Admission>,
+        hints: Arc<Mutex<Hints>>,
+    ) -> Self {
         Self {
             transports: Arc::new(Mutex::new(transports)),
             admission,
+            hints,
             takes: |_| true,
             turn: 0,
         }
@@ -93,8 +99,7 @@ impl Guard {
         is_dial: bool,
     ) -> Admitting {
         let admission = self.admission.clone();
-        // QUIC and its like hold the sender back by themselves.
-        let needs_limit = !secures_itself(&address);
+        let hints = (is_dial && secures_itself(&address)).then(|| self.hints.clone());
         let address: Address = Arc::new(address);
         async move {
             let mut scope = Scope::new(address.clone());
@@ -102,16 +107,17 @@ impl Guard {
             // Dropping the future ends any other handshake that it ran, so that only this
             // connection's ticket stays alive.
             drop(connecting);
-            let (peer, mut muxer) = result.map_err(Error::of_transport)?;
+            let (peer, muxer) = result.map_err(Error::of_transport)?;
             let ticket =
                 admit(&admission, convert(peer), &scope, address).map_err(Error::of_transport)?;
             if is_dial && ticket.secured_by == SecuredBy::OtherProtocol {
                 ticket.expect_answer();
             }
-            if needs_limit {
-                muxer = LimitUnread::wrap(muxer);
+            let mut muxer = GuardedMuxer::new(muxer, ticket);
+            if let Some(hints) = hints {
+                muxer.remember_hang_up_in(hints);
             }
-            Ok((peer, GuardedMuxer::new(muxer, ticket)))
+            Ok((peer, muxer))
         }
         .boxed()
     }
@@ -163,12 +169,16 @@ impl Transport for Guard {
             return Err(TransportError::MultiaddrNotSupported(address));
         }
         let shown: Address = Arc::new(address.clone());
-        let verdict = peer_in(&address).map_or(DialVerdict::Dial, |peer| {
+        let peer = peer_in(&address).map(convert);
+        let is_other_protocol = secures_itself(&address);
+        let verdict = peer.map_or(DialVerdict::Dial, |peer| {
             self.admission
-                .check_dial(convert(peer), secures_itself(&address), Some(&shown))
+                .check_dial(peer, is_other_protocol, Some(&shown))
         });
         let is_held_back = match verdict {
-            DialVerdict::Dial => false,
+            DialVerdict::Dial => {
+                is_other_protocol && peer.is_some_and(|it| lock(&self.hints).refuses_quic(&it))
+            }
             DialVerdict::HoldBack => true,
             DialVerdict::Skip(error) => {
                 return Err(TransportError::Other(Error::of_transport(error)));

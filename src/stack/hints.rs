@@ -50,6 +50,9 @@ struct Hint {
     /// The peer's last connection went through a relay, so the next direct dial may be a hole
     /// punch, which cannot be repeated after a wrong guess.
     was_relayed: bool,
+    /// The peer hung up on this node's last QUIC connection before it sent anything. It may have a
+    /// rule for this node, which QUIC cannot meet.
+    refuses_quic: bool,
 }
 
 impl Default for Hints {
@@ -107,6 +110,20 @@ impl Hints {
         let mut hint = self.get(key);
         hint.was_relayed = was_relayed;
         self.peers.insert(key, hint);
+    }
+
+    pub(crate) fn refuses_quic(&self, peer: &PeerId) -> bool {
+        self.get(self.key(peer)).refuses_quic
+    }
+
+    pub(crate) fn set_refuses_quic(&mut self, peer: &PeerId, refuses_quic: bool) {
+        let key = self.key(peer);
+        let mut hint = self.get(key);
+        // Peers that accept QUIC would only push useful hints out.
+        if hint.refuses_quic != refuses_quic {
+            hint.refuses_quic = refuses_quic;
+            self.peers.insert(key, hint);
+        }
     }
 
     /// Records the id that a first contact ran. Call it only for this node's own dials: otherwise

@@ -4,6 +4,7 @@
 //! to the handshake. `builder` puts them together. `built_in/` has the transports that need tokio,
 //! and is declared beside this module, since each version of libp2p has its own feature for it.
 
+pub(super) mod activity;
 pub(super) mod address;
 mod behaviour;
 pub(super) mod builder;
@@ -16,9 +17,8 @@ mod ledger;
 mod muxer;
 mod muxing;
 pub(crate) mod negotiation;
-mod pending_limit;
+mod pending;
 mod transport;
-mod unread;
 
 pub use self::{behaviour::Behaviour, builder::StackBuilder, event::Event};
 use super::{Config, version};

@@ -3,13 +3,14 @@
 use std::{
     io,
     pin::Pin,
-    sync::Arc,
+    sync::{Arc, Mutex},
     task::{Context, Poll},
 };
 
 use futures::{AsyncRead, AsyncWrite};
 
 use super::{
+    hints::Hints,
     ledger::Entry,
     version::core::{
         StreamMuxer,
@@ -19,6 +20,7 @@ use super::{
 use crate::{
     admission::{Holder, Task, Ticket},
     error::Error,
+    lock::lock,
     security::SecuredBy,
 };
 
@@ -28,6 +30,8 @@ pub(crate) struct GuardedMuxer {
     holder: Holder,
     /// Kept until the muxer is first used. The swarm has asked its behaviour by then.
     pub(super) ledger_entry: Option<Entry>,
+    /// Only for a QUIC connection that this node has dialed.
+    hints: Option<Arc<Mutex<Hints>>>,
 }
 
 impl GuardedMuxer {
@@ -36,6 +40,21 @@ impl GuardedMuxer {
             inner: Some(inner),
             holder: Holder::new(ticket),
             ledger_entry: None,
+            hints: None,
+        }
+    }
+
+    /// Records in `hints` whether the peer hangs up before it has sent anything.
+    pub(super) fn remember_hang_up_in(&mut self, hints: Arc<Mutex<Hints>>) {
+        lock(&hints).set_refuses_quic(&self.ticket().peer, false);
+        self.hints = Some(hints);
+    }
+
+    fn note_hang_up(&self) {
+        if self.ticket().note_hang_up()
+            && let Some(hints) = &self.hints
+        {
+            lock(hints).set_refuses_quic(&self.ticket().peer, true);
         }
     }
 
@@ -56,7 +75,7 @@ impl GuardedMuxer {
         });
         if let Poll::Ready(Err(_)) = progress {
             match self.holder.check() {
-                Ok(()) => self.ticket().note_hang_up(),
+                Ok(()) => self.note_hang_up(),
                 Err(_) => self.abort(cx),
             }
         }

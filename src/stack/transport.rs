@@ -97,7 +97,7 @@ where
         address: Multiaddr,
         options: DialOpts,
     ) -> Result<Connection, Error> {
-        let socket = dial.await.map_err(io::Error::other)?;
+        let socket = dial.await.map_err(Error::of_transport)?;
         let peer = peer_in(&address).map(convert);
         let point = address::outbound(address, options);
         let secured = match options.role {
@@ -112,7 +112,7 @@ where
         accept: T::ListenerUpgrade,
         point: ConnectedPoint,
     ) -> Result<Connection, Error> {
-        let socket = accept.await.map_err(io::Error::other)?;
+        let socket = accept.await.map_err(Error::of_transport)?;
         let secured = self.answer(socket, None).await?;
         self.establish(secured, Endpoint::Listener, point).await
     }

@@ -2,24 +2,42 @@
 
 use std::{
     net::{IpAddr, SocketAddr},
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
-use futures::{AsyncReadExt as _, AsyncWriteExt as _, StreamExt, future::poll_fn};
+use futures::StreamExt;
 use libp2p::{
     Multiaddr, Transport,
-    core::muxing::StreamMuxerExt,
     websocket::{self, framed},
 };
+use libp2p_noise_hfs::{Metrics, Outcome};
+use prometheus_client::{encoding::text::encode, registry::Registry};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::{TcpListener, TcpSocket, TcpStream},
+    time::sleep,
 };
 
 use crate::{
     stack::{assert_hung_up, own_certificate, port, start},
     support::*,
 };
+
+const LIMIT: usize = 8;
+const HEADER: &[u8] = b"\x13/multistream/1.0.0\n";
+const HTTP_REQUEST: &[u8] =
+    b"GET / HTTP/1.1\r\nHost: node\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n\
+      Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\nSec-WebSocket-Version: 13\r\n\r\n";
+
+fn start_limited(who: &Who) -> Node {
+    who.start_on(|circuits| {
+        let stack = who.config_with_rules().stack().with_quic();
+        let stack = stack.with_websocket(websocket::tls::Config::client());
+        let stack = stack.with_relay_client(circuits).with_timeout(2 * PATIENCE);
+        stack.with_max_pending_inbound(LIMIT).build().unwrap()
+    })
+}
 
 async fn connect_from(source: impl Into<IpAddr>, address: &Multiaddr) -> TcpStream {
     let socket = TcpSocket::new_v4().unwrap();
@@ -28,69 +46,137 @@ async fn connect_from(source: impl Into<IpAddr>, address: &Multiaddr) -> TcpStre
     socket.connect(target).await.unwrap()
 }
 
-async fn assert_ended(node: &Node, expected: usize) {
-    let failed = || node.seen(|seen| seen.ends.values().filter(|end| end.is_err()).count());
-    let found = until("the ends", || {
-        Some(failed()).filter(|&count| count >= expected)
-    });
-    assert_eq!(found.await, expected);
+/// Sends `bytes`, and waits for the first byte of the answer.
+async fn exchange(socket: &mut TcpStream, bytes: &[u8]) {
+    socket.write_all(bytes).await.unwrap();
+    socket.read_u8().await.unwrap();
+}
+
+/// Waits until `count` inbound connections have failed, and returns every such error.
+async fn failures(node: &Node, count: usize) -> Vec<String> {
+    let errors = |seen: &Seen| -> Vec<String> {
+        let ends = seen.ends.values().cloned();
+        ends.filter_map(Result::err).collect()
+    };
+    until("the failures", || {
+        Some(node.seen(errors)).filter(|errors| errors.len() >= count)
+    })
+    .await
 }
 
 #[tokio::test]
 #[cfg(target_os = "linux")]
-async fn a_flood_from_one_source_ends_its_own_oldest_and_none_of_another_kind() {
-    rlimit::increase_nofile_limit(2500).unwrap();
-    let node = start(&Who::new(), own_certificate());
-    let [tcp, websocket] = [node.listen(TCP).await, node.listen(WEBSOCKET).await];
-    let mut kept = Vec::new();
-    for (round, (address, limit)) in [(&websocket, 32), (&tcp, 256)].into_iter().enumerate() {
-        kept.push(connect_from([127, 0, 0, 2], address).await);
+async fn a_source_that_fills_the_limit_loses_its_newest_handshake_to_another_source() {
+    for (route, greeting, limit) in [(TCP, HEADER, LIMIT), (WEBSOCKET, HTTP_REQUEST, LIMIT / 2)] {
+        let mut registry = Registry::default();
+        let metrics = Metrics::new(&mut registry);
+        let node = start_limited(&Who::new().with(|config| config.with_metrics(metrics)));
+        let address = node.listen(route).await;
         let mut flood = Vec::new();
         for _ in 0..limit {
-            flood.push(connect_from([127, 0, 0, 3], address).await);
+            let mut socket = connect_from([127, 0, 0, 3], &address).await;
+            exchange(&mut socket, greeting).await;
+            flood.push(socket);
         }
-        assert_hung_up(&mut flood[0]).await;
+        assert_hung_up(&mut connect_from([127, 0, 0, 3], &address).await).await;
 
         let visitor = Who::new().start(Layout::ALL);
-        visitor.connect(&[address]).await.unwrap();
-        assert_hung_up(&mut flood[1]).await;
-        assert_ended(&node, 2 * (round + 1)).await;
-        kept.extend(flood);
+        visitor.connect(&[&address]).await.unwrap();
+        assert_hung_up(flood.last_mut().unwrap()).await;
+
+        let errors = failures(&node, 2).await.join("\n");
+        let mut page = String::new();
+        encode(&mut page, &registry).unwrap();
+        for action in ["refused", "dropped"] {
+            assert_eq!(
+                errors.matches(&format!("was {action}")).count(),
+                1,
+                "{errors}"
+            );
+            let series = format!("over_pending_limit_total{{action=\"{action}\"}} 1\n");
+            assert!(page.contains(&series), "{page}");
+        }
+        assert!(
+            errors.contains(&format!("the limit of {limit} pending")),
+            "{errors}"
+        );
     }
 }
 
 #[tokio::test]
 #[cfg(target_os = "linux")]
-async fn in_a_flood_from_many_sources_a_few_handshakes_from_one_are_not_singled_out() {
-    rlimit::increase_nofile_limit(2500).unwrap();
-    let node = start(&Who::new(), own_certificate());
-    let address = node.listen(TCP).await;
-    let mut sockets = Vec::new();
-    for number in 0..300_u16 {
-        let [high, low] = number.to_be_bytes();
-        let is_honest = (100..108).contains(&number);
-        let source = if is_honest {
-            [127, 0, 0, 2]
-        } else {
-            [127, 1, high, low]
-        };
-        sockets.push(connect_from(source, &address).await);
+async fn a_silent_connection_loses_its_slot_before_older_ones_that_have_sent_something() {
+    for (route, greeting, limit) in [(TCP, HEADER, LIMIT), (WEBSOCKET, HTTP_REQUEST, LIMIT / 2)] {
+        let node = start_limited(&Who::new());
+        let address = node.listen(route).await;
+        let mut others = Vec::new();
+        for source in 1..limit as u8 {
+            // Some bytes are there at the first poll, and others come later.
+            node.with(|_, seen| seen.is_late = source % 2 == 0);
+            let mut socket = connect_from([127, 1, 0, source], &address).await;
+            sleep(Duration::from_millis(10)).await;
+            socket.write_all(greeting).await.unwrap();
+            node.with(|_, seen| seen.is_late = false);
+            socket.read_u8().await.unwrap();
+            others.push(socket);
+        }
+        let mut silent = connect_from([127, 2, 0, 1], &address).await;
+        sleep(Duration::from_millis(1300)).await;
+
+        let visitor = Who::new().start(Layout::ALL);
+        visitor.connect(&[&address]).await.unwrap();
+        assert_hung_up(&mut silent).await;
+        assert_eq!(failures(&node, 1).await.len(), 1);
     }
-    for socket in &mut sockets[..44] {
-        assert_hung_up(socket).await;
-    }
-    assert_ended(&node, 44).await;
 }
 
 #[tokio::test]
-async fn quic_handshakes_that_succeed_are_not_held_to_the_limit() {
-    let node = start(&Who::new(), own_certificate());
-    let address = node.listen(QUIC).await;
+async fn quic_has_no_limit_and_works_while_tcp_is_full() {
+    let node = start_limited(&Who::new());
+    let [tcp, quic] = [node.listen(TCP).await, node.listen(QUIC).await];
+    let mut flood = Vec::new();
+    for _ in 0..LIMIT {
+        flood.push(connect_from([127, 0, 0, 1], &tcp).await);
+    }
     let visitor = start(&Who::new(), own_certificate());
-    let dials: Vec<_> = (0..100).map(|_| visitor.dial(&[&address])).collect();
+    let dials: Vec<_> = (0..4 * LIMIT).map(|_| visitor.dial(&[&quic])).collect();
     for dial in dials {
         visitor.end_of(dial).await.unwrap();
     }
+}
+
+#[tokio::test]
+#[cfg(target_os = "linux")]
+async fn the_observer_of_a_dropped_handshake_does_not_run_inside_the_swarm() {
+    let tasks = Arc::new(Mutex::new(Vec::new()));
+    let seen = tasks.clone();
+    let who = Who::new().with(|config| {
+        config.with_observer(move |event| {
+            if let Outcome::Abandoned = event.outcome() {
+                seen.lock().unwrap().push(tokio::task::try_id());
+            }
+        })
+    });
+    let node = start_limited(&who);
+    let address = node.listen(TCP).await;
+    let mut flood = Vec::new();
+    for _ in 0..LIMIT {
+        let mut socket = connect_from([127, 0, 0, 3], &address).await;
+        let proposal = [HEADER, b"\x07/noise\n"].concat();
+        socket.write_all(&proposal).await.unwrap();
+        socket.read_exact(&mut proposal.clone()).await.unwrap();
+        flood.push(socket);
+    }
+    for source in 1..=2 {
+        flood.push(connect_from([127, 1, 0, source], &address).await);
+    }
+    failures(&node, 2).await;
+    // The swarm has one task, and each connection has its own.
+    let tasks = until("the observer", || {
+        <[_; 2]>::try_from(tasks.lock().unwrap().clone()).ok()
+    });
+    let [first, second] = tasks.await;
+    assert_ne!(first, second);
 }
 
 #[tokio::test]
@@ -98,9 +184,7 @@ async fn a_websocket_frame_that_announces_too_much_is_refused_at_its_header() {
     let node = start(&Who::new(), own_certificate());
     let port = port(&node.listen(WEBSOCKET).await);
     let mut socket = TcpStream::connect(("127.0.0.1", port)).await.unwrap();
-    let request = "GET / HTTP/1.1\r\nHost: node\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n\
-                   Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\nSec-WebSocket-Version: 13\r\n\r\n";
-    socket.write_all(request.as_bytes()).await.unwrap();
+    socket.write_all(HTTP_REQUEST).await.unwrap();
     let mut status = [0; 12];
     socket.read_exact(&mut status).await.unwrap();
     assert_eq!(&status, b"HTTP/1.1 101");
@@ -166,34 +250,4 @@ async fn an_http_response_without_end_is_refused() {
         .await
         .unwrap_err();
     assert!(error.contains("over 16 KiB"), "{error}");
-}
-
-#[tokio::test]
-async fn streams_that_the_swarm_cannot_take_are_reset_past_32_and_the_connection_lives() {
-    const HEADER: &[u8] = b"\x13/multistream/1.0.0\n";
-    let node = start(&Who::new(), own_certificate());
-    let address = node.listen(TCP).await;
-    let who = Who::new();
-    let mut transport = Secure::Transport.on(slow_tcp(LAG), &who.identity, &who.config);
-    let (_, mut muxer) = transport.dial(address, DIAL).unwrap().await.unwrap();
-
-    // The swarm negotiates on 128 streams at once, and these never name a protocol.
-    let mut streams = Vec::new();
-    for _ in 0..128 + 32 + 20 {
-        let mut stream = poll_fn(|cx| muxer.poll_outbound_unpin(cx)).await.unwrap();
-        stream.write_all(HEADER).await.unwrap();
-        streams.push(stream);
-        assert!(futures::poll!(poll_fn(|cx| muxer.poll_unpin(cx))).is_pending());
-    }
-    tokio::spawn(poll_fn(move |cx| muxer.poll_unpin(cx)));
-    let mut answer = [0; HEADER.len()];
-    for mut excess in streams.split_off(128 + 32) {
-        assert_eq!(excess.read(&mut answer).await.unwrap_or(0), 0);
-    }
-    let waiting = streams.split_off(128);
-    drop(streams);
-    for mut stream in waiting {
-        stream.read_exact(&mut answer).await.unwrap();
-        assert_eq!(answer, HEADER);
-    }
 }

@@ -5,7 +5,10 @@ use std::{net::UdpSocket, time::Duration};
 use libp2p::{Multiaddr, multiaddr::Protocol};
 use libp2p_noise_hfs::{Enforcement, Rule};
 
-use crate::support::*;
+use crate::{
+    stack::{own_certificate, start},
+    support::*,
+};
 
 #[tokio::test]
 async fn a_dnsaddr_goes_on_past_the_records_that_the_rule_refuses() {
@@ -65,6 +68,27 @@ async fn a_dnsaddr_leads_to_every_transport_of_the_stack() {
 }
 
 #[tokio::test]
+async fn a_bare_stack_resolves_names_once_it_asks_for_the_systems_resolver() {
+    let (_peer, address) = Who::new().serve(Secure::Upgrade, TCP).await;
+    let who = Who::new();
+    for has_dns in [false, true] {
+        let node = who.start_on(|circuits| {
+            let stack = who.bare_stack().with_relay_client(circuits);
+            let stack = stack.with_other_transport(|config| {
+                Ok(Secure::Transport.on(slow_tcp(LAG), &who.identity, &config))
+            });
+            let stack = if has_dns {
+                stack.with_system_dns()
+            } else {
+                stack
+            };
+            stack.build().unwrap()
+        });
+        assert_eq!(node.connect(&[&by_name(&address)]).await.is_ok(), has_dns);
+    }
+}
+
+#[tokio::test]
 async fn under_report_hybrid_has_its_head_start_in_a_dnsaddr_too() {
     let member = Who::new();
     let who = Who::new().with(|config| config.with_enforcement(Enforcement::Report));
@@ -104,4 +128,37 @@ async fn a_failed_dnsaddr_tells_what_became_of_each_record_that_a_transport_took
         1,
         "{error}"
     );
+}
+
+/// Runs itself again in namespaces of its own, where it can have port 53 and `/etc/resolv.conf`.
+#[tokio::test]
+#[ignore = "needs `unshare`, `ip` and the right to make namespaces"]
+async fn a_node_that_starts_without_a_name_server_uses_one_that_comes_later() {
+    let Ok(resolv_conf) = std::env::var("TEST_RESOLV_CONF") else {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let script = r#"ip link set lo up && mount --bind "$TEST_RESOLV_CONF" /etc/resolv.conf &&
+            exec "$0" --ignored uses_one_that_comes_later"#;
+        let inner = std::process::Command::new("unshare")
+            .args(["--map-root-user", "--mount", "--net", "sh", "-c", script])
+            .arg(std::env::current_exe().unwrap())
+            .env("TEST_RESOLV_CONF", file.path())
+            .output();
+        let inner = inner.unwrap();
+        let printed = String::from_utf8_lossy(&inner.stdout);
+        return assert!(printed.contains("ok. 1 passed"), "{inner:?}");
+    };
+
+    let node = start(&Who::new(), own_certificate());
+    let peer = Who::new().start(Layout::ALL);
+    let name = |_: &Protocol| Some(Protocol::Dns4("peer.test".into()));
+    let addresses = [peer.listen(TCP).await, peer.listen(WEBSOCKET).await];
+    let addresses = addresses.map(|address| address.replace(0, name).unwrap());
+    for address in &addresses {
+        node.connect(&[address]).await.unwrap_err();
+    }
+    start_name_server(53);
+    std::fs::write(resolv_conf, "nameserver 127.0.0.1\n").unwrap();
+    for address in &addresses {
+        node.connect(&[address]).await.unwrap();
+    }
 }

@@ -17,6 +17,7 @@ mod set_up;
 mod stack;
 mod support;
 mod two_registries;
+mod websocket;
 
 use libp2p_noise_hfs::v0_56::{Behaviour, Config, Event, StackBuilder};
 

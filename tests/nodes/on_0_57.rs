@@ -16,6 +16,7 @@ mod seeded;
 mod set_up;
 mod stack;
 mod support;
+mod websocket;
 
 use libp2p_noise_hfs::{Behaviour, Config, Event, StackBuilder};
 

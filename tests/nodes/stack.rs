@@ -146,9 +146,9 @@ async fn a_walk_over_the_causes_finds_a_refusal_and_a_wrong_peer_under_swarm_bui
 }
 
 #[tokio::test]
-async fn quic_gets_the_whole_timeout_and_then_the_programs_own_settings() {
+async fn quic_gets_half_the_timeout_and_then_the_programs_own_settings() {
     let who = Who::new();
-    for (seconds, idle_millis) in [(30, 30_000), (1, 10_000)] {
+    for seconds in [30, 1] {
         let (sender, seen) = std::sync::mpsc::channel();
         let stack = who.bare_stack().with_quic_config(move |mut quic| {
             sender
@@ -160,7 +160,7 @@ async fn quic_gets_the_whole_timeout_and_then_the_programs_own_settings() {
         let timeout = Duration::from_secs(seconds);
         let stack = stack.with_quic().with_timeout(timeout);
         let node = who.start_on(|circuits| stack.with_relay_client(circuits).build().unwrap());
-        assert_eq!(seen.try_recv(), Ok((timeout, idle_millis)));
+        assert_eq!(seen.try_recv(), Ok((timeout / 2, 10_000)));
         if seconds == 30 {
             let (_socket, silent) = dropping_udp(&Who::new());
             let error = node.connect(&[&silent]).await.unwrap_err();
@@ -184,4 +184,29 @@ async fn a_silent_connection_is_ended_by_the_timeout() {
     });
     let port = port(&node.listen(TCP).await);
     assert_hung_up(&mut TcpStream::connect(("127.0.0.1", port)).await.unwrap()).await;
+}
+
+#[tokio::test]
+async fn after_a_peer_has_hung_up_on_quic_the_next_dial_gives_tcp_a_head_start() {
+    let (dialer, pin) = Who::pinned();
+    let who = Who::new().ruling(&dialer, &pin);
+    let listener = who.start(Layout::ALL.lagging(LAG));
+    let [quic, tcp] = [listener.listen(QUIC).await, listener.listen(TCP).await];
+    let node = start(&dialer, own_certificate());
+    let is_closed = |id| node.seen(|seen| !seen.ends[&id].as_ref().unwrap().is_open);
+
+    let refused = node.dial(&[&quic]);
+    assert!(node.end_of(refused).await.unwrap().is_quic());
+    until("the hang-up", || is_closed(refused).then_some(())).await;
+    let second = node.dial(&[&quic, &tcp]);
+    assert!(!node.end_of(second).await.unwrap().is_quic());
+    node.identified(second).await;
+
+    // QUIC is only late, so it still works for a peer that has lifted its rule.
+    who.ruling(&dialer, &Rule::Any);
+    node.identified(node.dial(&[&quic])).await;
+    let silent = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let silent_port = Protocol::Tcp(silent.local_addr().unwrap().port());
+    let silent = tcp.replace(1, |_| Some(silent_port)).unwrap();
+    assert!(node.connect(&[&quic, &silent]).await.unwrap().is_quic());
 }

@@ -101,14 +101,15 @@ async fn wss_checks_the_certificate_against_the_name() {
     assert_has(column(&untrusted[0], "error")[0], "certificate");
 }
 
-/// A TLS listener for `node.test` that passes on what it is asked, and its certificate.
+/// A listener with only TLS 1.2, as behind many proxies. Returns its address, its certificate for
+/// `node.test`, and the requests that it gets.
 async fn https(is_ca: rcgen::IsCa) -> (String, Scratch, mpsc::Receiver<String>) {
     let key = rcgen::KeyPair::generate().unwrap();
     let mut params = rcgen::CertificateParams::new(["node.test".to_owned()]).unwrap();
     params.is_ca = is_ca;
     let certificate = params.self_signed(&key).unwrap();
     let config = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into())
-        .with_safe_default_protocol_versions()
+        .with_protocol_versions(&[&futures_rustls::rustls::version::TLS12])
         .unwrap()
         .with_no_client_auth()
         .with_single_cert(

@@ -4,11 +4,15 @@ use futures::{FutureExt, StreamExt, stream::FuturesUnordered};
 
 use super::{
     stack::{
-        address::secures_itself,
+        address::{has_name, secures_itself},
         guard::{Guard, Resolver},
     },
     version::{
-        core::{Multiaddr, Transport, multiaddr::Protocol},
+        core::{
+            Multiaddr, Transport,
+            multiaddr::Protocol,
+            transport::{DialOpts, TransportError},
+        },
         dns::{self, ResolverConfig, ResolverOpts},
         hickory::system_conf::read_system_conf,
     },
@@ -16,22 +20,45 @@ use super::{
 use crate::error::Error;
 
 pub(super) struct Dns {
-    pub(super) config: ResolverConfig,
-    pub(super) options: ResolverOpts,
+    config: ResolverConfig,
+    options: ResolverOpts,
+    /// The system had no name server when these settings were read.
+    awaits_servers: bool,
 }
 
 impl Dns {
-    pub(super) fn of_system() -> Self {
-        let (config, options) = read_system_conf().unwrap_or_else(|error| {
-            tracing::warn!(%error, "the system has no usable name server, so dials by name fail");
-            let no_servers = ResolverConfig::from_parts(None, Vec::new(), Vec::new());
-            (no_servers, ResolverOpts::default())
-        });
-        Self { config, options }
+    pub(super) fn new(config: ResolverConfig, options: ResolverOpts) -> Self {
+        Self {
+            config,
+            options,
+            awaits_servers: false,
+        }
     }
 
-    pub(super) fn wrap<T>(&self, inner: T) -> dns::tokio::Transport<T> {
-        dns::tokio::Transport::custom(inner, self.config.clone(), self.options.clone())
+    pub(super) fn of_system() -> Self {
+        match read_system_conf() {
+            Ok((config, options)) => Self::new(config, options),
+            Err(error) => {
+                tracing::warn!(
+                    %error,
+                    "the system has no usable name server, so dials by name fail until it has one"
+                );
+                Self {
+                    config: ResolverConfig::from_parts(None, Vec::new(), Vec::new()),
+                    options: ResolverOpts::default(),
+                    awaits_servers: true,
+                }
+            }
+        }
+    }
+
+    pub(super) fn wrap<T: Clone>(&self, inner: T) -> ResolvingDialer<T> {
+        let (config, options) = (self.config.clone(), self.options.clone());
+        ResolvingDialer {
+            resolving: dns::tokio::Transport::custom(inner.clone(), config, options),
+            inner,
+            awaits_servers: self.awaits_servers,
+        }
     }
 
     /// libp2p's resolver tries the records of a `/dnsaddr` one at a time, so where UDP is dropped a
@@ -64,6 +91,34 @@ impl Dns {
             }
             .boxed()
         })
+    }
+}
+
+/// libp2p's resolver around `T`. It also picks up name servers that the system gets after the start.
+pub(super) struct ResolvingDialer<T> {
+    resolving: dns::tokio::Transport<T>,
+    inner: T,
+    awaits_servers: bool,
+}
+
+type Dial<T> = <dns::tokio::Transport<T> as Transport>::Dial;
+
+impl<T> ResolvingDialer<T>
+where
+    T: Transport<Error: Send, Dial: Send> + Clone + Send + Unpin + 'static,
+{
+    pub(super) fn dial(
+        &mut self,
+        address: Multiaddr,
+        options: DialOpts,
+    ) -> Result<Dial<T>, TransportError<dns::Error<T::Error>>> {
+        if self.awaits_servers
+            && has_name(&address)
+            && let Ok((config, options)) = read_system_conf()
+        {
+            *self = Dns::new(config, options).wrap(self.inner.clone());
+        }
+        self.resolving.dial(address, options)
     }
 }
 

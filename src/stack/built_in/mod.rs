@@ -1,12 +1,12 @@
 //! TCP, QUIC, WebSocket, DNS and relays, on tokio.
 
 mod dns;
-mod paced;
 mod websocket;
+mod websocket_tcp;
 
 use std::{io, time::Duration};
 
-use self::{dns::Dns, paced::Paced, websocket::WebSocket};
+use self::{dns::Dns, websocket::WebSocket};
 use super::{
     Config, StackBuilder, stack,
     stack::{
@@ -32,7 +32,12 @@ pub(crate) struct BuiltIn {
     websocket_roots: Vec<Vec<u8>>,
     circuits: Option<relay::client::Transport>,
     yamux: Option<yamux::Config>,
-    dns: Option<Dns>,
+    dns: Option<DnsSource>,
+}
+
+enum DnsSource {
+    System,
+    Custom(Box<Dns>),
 }
 
 impl<S> Config<S> {
@@ -59,8 +64,8 @@ impl StackBuilder {
         self
     }
 
-    /// Adds QUIC, and changes its settings. `change` gets libp2p's defaults, with a
-    /// `handshake_timeout` and a `max_idle_timeout` that allow [the stack's](Self::with_timeout).
+    /// Adds QUIC, and changes its settings. `change` gets libp2p's defaults, in which
+    /// `handshake_timeout` is half of [the stack's timeout](Self::with_timeout).
     pub fn with_quic_config(
         mut self,
         change: impl FnOnce(quic::Config) -> quic::Config + Send + 'static,
@@ -97,10 +102,19 @@ impl StackBuilder {
         self
     }
 
+    /// Resolves names with the system's settings, for every transport. Only a stack without the
+    /// built-in TCP, QUIC and WebSocket needs this call.
+    ///
+    /// If the system has no name server yet, `build` logs a warning, and dials by name fail until
+    /// it has one.
+    pub fn with_system_dns(mut self) -> Self {
+        self.built_in.dns = Some(DnsSource::System);
+        self
+    }
+
     /// Resolves names with these settings, for every transport. The system's are then not read.
-    /// If those are read and name no server, `build` logs a warning, and only dials by name fail.
     pub fn with_dns_config(mut self, config: ResolverConfig, options: ResolverOpts) -> Self {
-        self.built_in.dns = Some(Dns { config, options });
+        self.built_in.dns = Some(DnsSource::Custom(Box::new(Dns::new(config, options))));
         self
     }
 }
@@ -121,8 +135,11 @@ impl AddTransports for BuiltIn {
         }
         let yamux = self.yamux.unwrap_or_default();
         let new_tcp = || tcp::tokio::Transport::new(self.tcp.clone().unwrap_or_default());
-        let needs_dns = has_tcp || self.quic.is_some();
-        let dns = self.dns.or_else(|| needs_dns.then(Dns::of_system));
+        let dns = match self.dns {
+            Some(DnsSource::Custom(dns)) => Some(*dns),
+            None if !has_tcp && self.quic.is_none() => None,
+            Some(DnsSource::System) | None => Some(Dns::of_system()),
+        };
 
         let mut transports = guard.transports();
         if let Some(circuits) = self.circuits {
@@ -130,14 +147,12 @@ impl AddTransports for BuiltIn {
             transports.insert(0, config.transport(circuits, yamux.clone()));
         }
         if let (Some(tls), Some(dns)) = (self.websocket, &dns) {
-            let mut listener = version::websocket::Config::new(new_tcp());
-            listener.set_tls_config(tls);
-            let websocket = WebSocket::new(listener, dns.wrap(new_tcp()), self.websocket_roots)?;
+            let websocket = WebSocket::new(new_tcp(), dns, tls, self.websocket_roots)?;
             transports.push(config.transport(websocket, yamux.clone()));
         }
         if let Some(change) = self.quic {
             let quic = change(quic_defaults(config, timeout)?);
-            transports.push(boxed(Paced::new(quic::tokio::Transport::new(quic))));
+            transports.push(boxed(quic::tokio::Transport::new(quic)));
         }
         if self.tcp.is_some() {
             transports.push(config.transport(new_tcp(), yamux));
@@ -153,9 +168,7 @@ fn quic_defaults(config: &Config, timeout: Duration) -> io::Result<quic::Config>
         ));
     };
     let mut quic = quic::Config::new(identity);
-    quic.handshake_timeout = timeout;
-    // A handshake also ends when nothing has come for this long.
-    let millis = u32::try_from(timeout.as_millis()).unwrap_or(u32::MAX);
-    quic.max_idle_timeout = quic.max_idle_timeout.max(millis);
+    // With the default timeout, this is libp2p's own 5 seconds.
+    quic.handshake_timeout = timeout / 2;
     Ok(quic)
 }

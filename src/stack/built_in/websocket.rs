@@ -17,32 +17,41 @@ use futures_rustls::{
     rustls::{ClientConfig, RootCertStore, crypto::ring},
 };
 
-use super::version::{
-    core::{
-        Multiaddr, Transport,
-        multiaddr::Protocol,
-        transport::{DialOpts, ListenerId, TransportError, TransportEvent},
+use super::{
+    dns::{Dns, ResolvingDialer},
+    version::{
+        core::{
+            Multiaddr, Transport,
+            multiaddr::Protocol,
+            transport::{DialOpts, ListenerId, TransportError, TransportEvent},
+        },
+        tcp, websocket,
     },
-    dns, tcp, websocket,
+    websocket_tcp::SharedTcp,
 };
-use crate::websocket::{Duplex, MAX_MESSAGE_LEN, is_websocket, open};
+use crate::websocket::{Connection, MAX_MESSAGE_LEN, is_websocket, open};
 
-type Listener = websocket::Config<tcp::tokio::Transport>;
+type Listener = websocket::Config<SharedTcp>;
 
 pub(super) struct WebSocket {
     listener: Listener,
     /// It resolves names itself, since a certificate is checked against the name.
-    dialer: dns::tokio::Transport<tcp::tokio::Transport>,
+    dialer: ResolvingDialer<SharedTcp>,
     tls: TlsConnector,
 }
 
 impl WebSocket {
     pub(super) fn new(
-        mut listener: Listener,
-        dialer: dns::tokio::Transport<tcp::tokio::Transport>,
+        tcp: tcp::tokio::Transport,
+        dns: &Dns,
+        listener_tls: websocket::tls::Config,
         own_roots: Vec<Vec<u8>>,
     ) -> io::Result<Self> {
+        let tcp = SharedTcp::new(tcp);
+        let mut listener = Listener::new(tcp.clone());
+        listener.set_tls_config(listener_tls);
         listener.set_max_data_size(MAX_MESSAGE_LEN);
+
         let mut roots: RootCertStore = webpki_roots::TLS_SERVER_ROOTS.iter().cloned().collect();
         for root in own_roots {
             roots.add(root.into()).map_err(|cause| {
@@ -62,14 +71,14 @@ impl WebSocket {
             .with_no_client_auth();
         Ok(Self {
             listener,
-            dialer,
+            dialer: dns.wrap(tcp),
             tls: Arc::new(tls).into(),
         })
     }
 }
 
 impl Transport for WebSocket {
-    type Output = Either<<Listener as Transport>::Output, Duplex<'static>>;
+    type Output = Either<<Listener as Transport>::Output, Connection>;
     type Error = io::Error;
     type ListenerUpgrade = BoxFuture<'static, io::Result<Self::Output>>;
     type Dial = Self::ListenerUpgrade;
@@ -118,7 +127,12 @@ impl Transport for WebSocket {
 
 /// The address in the client's version of libp2p, if it is one of WebSocket.
 fn as_websocket(address: &Multiaddr) -> Option<libp2p_core::Multiaddr> {
-    let is_direct = matches!(address.iter().nth(1), Some(Protocol::Tcp(_)));
+    use Protocol::{Dns, Dns4, Dns6, Ip4, Ip6, Tcp};
+
+    let is_direct = matches!(
+        address.iter().collect::<Vec<_>>()[..],
+        [Ip4(_) | Ip6(_) | Dns(_) | Dns4(_) | Dns6(_), Tcp(_), ..]
+    );
     let address = libp2p_core::Multiaddr::try_from(address.to_vec()).ok()?;
     let mut layers: Vec<_> = address.iter().skip(2).collect();
     layers.pop_if(|last| last.tag() == "p2p");

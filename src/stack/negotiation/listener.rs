@@ -5,7 +5,7 @@ use std::io;
 use futures::{AsyncRead, AsyncWrite};
 use libp2p_core::Endpoint;
 
-use super::{Agreed, Negotiation};
+use super::{super::activity::note_received, Agreed, Negotiation};
 use crate::{
     crypto::SystemEntropy,
     error::Error,
@@ -56,6 +56,7 @@ impl Negotiation {
         socket: &mut (impl AsyncRead + AsyncWrite + Unpin),
     ) -> io::Result<Outcome> {
         multistream::receive_header(socket).await?;
+        note_received();
         multistream::send(socket, &multistream::encode([HEADER])).await?;
         let mut proposal = multistream::receive(socket).await?;
         for _ in 0..MAX_PROPOSALS {

@@ -1,4 +1,4 @@
-//! A DNS server, for `/dnsaddr`.
+//! A DNS server that has `/dnsaddr` records, and gives every name the address 127.0.0.1.
 
 use std::{
     collections::HashMap,
@@ -8,14 +8,19 @@ use std::{
 
 use hickory_resolver::proto::{
     op::Message,
-    rr::{RData, Record, rdata::TXT},
+    rr::{
+        RData, Record, RecordType,
+        rdata::{A, TXT},
+    },
 };
 use libp2p::{Multiaddr, dns, multiaddr::Protocol};
 
 static ZONE: LazyLock<Mutex<HashMap<String, Vec<Multiaddr>>>> = LazyLock::new(Mutex::default);
 
-static PORT: LazyLock<u16> = LazyLock::new(|| {
-    let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
+static PORT: LazyLock<u16> = LazyLock::new(|| start_name_server(0));
+
+pub fn start_name_server(port: u16) -> u16 {
+    let socket = UdpSocket::bind(("127.0.0.1", port)).unwrap();
     let port = socket.local_addr().unwrap().port();
     std::thread::spawn(move || {
         let mut buffer = [0; 4096];
@@ -24,12 +29,17 @@ static PORT: LazyLock<u16> = LazyLock::new(|| {
         }
     });
     port
-});
+}
 
 fn answer(request: &[u8]) -> Vec<u8> {
     let request = Message::from_vec(request).unwrap();
     let query = request.queries[0].clone();
     let mut response = Message::response(request.metadata.id, request.metadata.op_code);
+    if query.query_type == RecordType::A {
+        let loopback = RData::A(A::new(127, 0, 0, 1));
+        response.add_answer(Record::from_rdata(query.name.clone(), 60, loopback));
+        return response.add_query(query).to_vec().unwrap();
+    }
     let name = query.name.to_ascii().to_lowercase();
     // libp2p-dns tries the last record first.
     for address in ZONE.lock().unwrap()[&name].iter().rev() {

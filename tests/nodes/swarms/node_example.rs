@@ -3,7 +3,8 @@
 use std::{fs, path::Path, time::Duration};
 
 use data_encoding::BASE64;
-use libp2p::identity::Keypair;
+use futures::StreamExt;
+use libp2p::{Multiaddr, SwarmBuilder, identity::Keypair, noise, relay, yamux};
 use libp2p_noise_hfs::MlDsaKey;
 use tokio::{
     net::TcpStream,
@@ -97,7 +98,7 @@ async fn two_nodes_move_from_quic_to_pins_and_sighup_lists_their_connections() {
     // Gossip shows that identify has had its turn, which brings the TCP address.
     passes_gossip(&mut b, &mut a, "hello\x1b").await;
 
-    let pins = [&*a.pin, &b.pin].concat();
+    let pins = [&*a.pin, &b.pin, "* any\n"].concat();
     fs::write(folder.path().join("b.rules"), &pins).unwrap();
     b.counts(r#"refusals_total{action="closed"}"#).await;
     fs::write(folder.path().join("a.rules"), &pins).unwrap();
@@ -201,6 +202,8 @@ async fn silent_connections_keep_neither_a_peer_nor_a_scrape_out() {
         for _ in 0..1100 {
             silent.push(TcpStream::connect(&target).await.unwrap());
         }
+        // The peer has the same address as the silent connections, so they must be overdue first.
+        sleep(Duration::from_millis(1200)).await;
         let mut peer = start("node", &["--listen", LOOPBACK, "--peer", &address]);
         assert_eq!(peer.line("connected ").await, format!("{id}: hybrid"));
         let metrics = scrape(&endpoint).await;
@@ -211,6 +214,53 @@ async fn silent_connections_keep_neither_a_peer_nor_a_scrape_out() {
         peer.signal("TERM").await;
         assert_eq!(peer.end().await.stderr.matches("a dial failed").count(), 0);
     }
+    node.signal("TERM").await;
+    let log = node.end().await.stderr;
+    let warnings = log.matches("too many pending handshakes").count();
+    assert!((1..10).contains(&warnings), "{log}");
+    assert!(
+        log.contains("limit of 512") && log.contains("with_max_pending_inbound"),
+        "{log}"
+    );
+}
+
+#[tokio::test]
+async fn it_reserves_again_when_its_relay_has_restarted() {
+    let identity = Keypair::generate_ed25519();
+    let address: Multiaddr = with_free_port(LOOPBACK).parse().unwrap();
+    let start_relay = || {
+        let mut swarm = SwarmBuilder::with_existing_identity(identity.clone())
+            .with_tokio()
+            .with_tcp(
+                Default::default(),
+                noise::Config::new,
+                yamux::Config::default,
+            )
+            .unwrap()
+            .with_behaviour(|key| relay::Behaviour::new(key.public().into(), Default::default()))
+            .unwrap()
+            .build();
+        swarm.listen_on(address.clone()).unwrap();
+        swarm.add_external_address(address.clone());
+        tokio::spawn(swarm.for_each(|_| async {}))
+    };
+    let relay = start_relay();
+    let circuit = format!(
+        "{address}/p2p/{}/p2p-circuit",
+        identity.public().to_peer_id()
+    );
+    let mut node = start("node", &["--listen", &circuit]);
+    let relayed = node.line("listening on ").await;
+
+    relay.abort();
+    node.line("disconnected ").await;
+    // One attempt fails while the relay is down.
+    sleep(Duration::from_millis(2500)).await;
+    let _relay = start_relay();
+    assert_eq!(node.line("listening on ").await, relayed);
+    let id = relayed.rsplit('/').next().unwrap();
+    let mut peer = start("node", &["--listen", LOOPBACK, "--peer", &relayed]);
+    assert_eq!(peer.line(&format!("connected {id}: ")).await, "hybrid");
 }
 
 #[tokio::test]
@@ -306,7 +356,7 @@ async fn it_leaves_itself_out_of_a_shared_list_and_logs_a_listed_peer_and_its_re
     );
     let other_id = other.line("peer id ").await;
     let address = other.line("listening on ").await;
-    fs::write(path("rules"), format!("{other_id} hybrid")).unwrap();
+    fs::write(path("rules"), format!("{other_id} hybrid\n* any")).unwrap();
 
     let files = ["--identity", &path("id"), "--known-peers", &path("rules")];
     let peers = ["--peer", &itself, "--peer", &address, "--listen", LOOPBACK];

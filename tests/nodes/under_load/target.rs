@@ -1,4 +1,4 @@
-//! A `node` under load, and two peers that it has pinned.
+//! A node under load, and two peers that it has pinned.
 
 use std::{
     fs,
@@ -23,12 +23,18 @@ use tokio::{
 };
 
 use crate::{
+    link::{Link, Sources},
     loads::dial,
     support::{bounded, process::PROGRAMS},
 };
 
 /// As between continents.
-const LAG: Duration = Duration::from_millis(150);
+const ROUND_TRIP: Duration = Duration::from_millis(150);
+
+/// The `node` example.
+pub const STACK: &str = "node";
+/// Its behaviours on libp2p's own transports, which ignore the rules.
+pub const LIBP2P: &str = "stock_node";
 
 pub struct Target {
     process: Child,
@@ -42,7 +48,12 @@ pub struct Target {
 }
 
 impl Target {
-    pub async fn start(everyone_else: &str, open_files: u32, arguments: &[&str]) -> Self {
+    pub async fn start(
+        program: &str,
+        everyone_else: &str,
+        open_files: u32,
+        arguments: &[&str],
+    ) -> Self {
         let mut rules = NamedTempFile::new().unwrap();
         let [(_, member), thief] = [(); 2].map(|()| {
             let identity = Keypair::generate_ed25519();
@@ -57,7 +68,7 @@ impl Target {
 
         let script = format!(r#"ulimit -n {open_files} && exec "$0" "$@""#);
         let mut process = Command::new("sh")
-            .args(["-c", &script, &PROGRAMS["node"], "--known-peers"])
+            .args(["-c", &script, &PROGRAMS[program], "--known-peers"])
             .arg(rules.path())
             .args(arguments)
             .stdin(Stdio::null())
@@ -90,7 +101,7 @@ impl Target {
             quic: ([127, 0, 0, 1], port).into(),
             idle_mib: 0,
         };
-        assert!(target.lets_member_in().await);
+        assert!(target.admits_member().await);
         target.idle_mib = target.peak_mib();
         target
     }
@@ -107,32 +118,32 @@ impl Target {
             >> 10
     }
 
-    #[track_caller]
-    pub fn assert_grew_under(&self, limit_mib: u64, load: &str) {
-        let grown = self.peak_mib() - self.idle_mib;
-        println!("{load}: {grown} MiB over the idle {} MiB", self.idle_mib);
-        assert!(grown < limit_mib);
+    pub fn growth_mib(&self) -> u64 {
+        self.peak_mib() - self.idle_mib
     }
 
     /// A connection counts once the node has opened a stream on it.
-    async fn connect(&self, config: &Config) -> Option<StreamMuxerBox> {
-        let mut muxer = dial(config, &self.tcp, LAG).await?;
+    async fn connect(config: &Config, address: &Multiaddr) -> Option<StreamMuxerBox> {
+        let mut muxer = dial(config, address).await?;
         bounded(poll_fn(|cx| muxer.poll_inbound_unpin(cx)))
             .await
             .ok()?;
         Some(muxer)
     }
 
-    pub async fn lets_member_in(&self) -> bool {
-        self.connect(&self.member).await.is_some()
+    pub async fn admits_member_at(&self, address: &Multiaddr) -> bool {
+        Self::connect(&self.member, address).await.is_some()
+    }
+
+    pub async fn admits_member(&self) -> bool {
+        let link = Link::to(&self.tcp, ROUND_TRIP, Sources::One).await;
+        self.admits_member_at(&link.address).await
     }
 
     /// From the write of a `deny` to the end of that peer's connection.
     pub async fn time_a_revocation(&self) -> Duration {
-        let mut muxer = self
-            .connect(&self.thief.1)
-            .await
-            .expect("a pinned peer has a place");
+        let connecting = Self::connect(&self.thief.1, &self.tcp);
+        let mut muxer = connecting.await.expect("a pinned peer is admitted");
         let written = Instant::now();
         writeln!(self.rules.as_file(), "{} deny", self.thief.0).unwrap();
         bounded(poll_fn(|cx| muxer.poll_unpin(cx)))

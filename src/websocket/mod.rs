@@ -2,25 +2,23 @@
 //!
 //! libp2p's own client has no limit on the HTTP response, and allocates up to 256 MiB for a message.
 
-use std::{
-    error::Error,
-    io,
-    pin::Pin,
-    task::{Context, Poll, ready},
-};
+mod connection;
 
-use futures::{
-    AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, Sink, TryStreamExt, future::Either, sink,
-    stream,
-};
+use std::error::Error;
+
+use futures::{AsyncRead, AsyncReadExt, AsyncWrite, future::Either};
 use futures_rustls::{TlsConnector, pki_types::ServerName};
 use libp2p_core::{Multiaddr, multiaddr::Protocol};
 use soketto::{
-    connection::{self, Builder, Mode},
+    connection::{Builder, Mode},
     handshake::{Client, ServerResponse},
 };
 
-/// A Noise frame has at most 64 KiB, but a node may send several in one message.
+pub(crate) use self::connection::Connection;
+use self::connection::Duplex;
+
+/// A Noise frame has at most 64 KiB, but a node may send several in one message. rust-libp2p sends up
+/// to 191 KiB, and litep2p before 0.9.5 all that it has buffered, which can exceed 256 KiB.
 pub(crate) const MAX_MESSAGE_LEN: usize = 1 << 20;
 const MAX_RESPONSE_LEN: u64 = 16 << 10;
 
@@ -42,7 +40,7 @@ pub async fn open(
     socket: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
     address: &Multiaddr,
     tls: &TlsConnector,
-) -> Result<Duplex<'static>, Box<dyn Error + Send + Sync>> {
+) -> Result<Connection, Box<dyn Error + Send + Sync>> {
     let request = Request::for_address(address);
     let socket = if request.uses_tls {
         let name = ServerName::try_from(request.host.clone())?;
@@ -54,8 +52,8 @@ pub async fn open(
     let (mut reader, mut writer) = socket.split();
     let mut response = (&mut reader).take(MAX_RESPONSE_LEN);
     let limited = Duplex {
-        incoming: Box::pin(&mut response),
-        outgoing: Box::pin((&mut writer).into_sink()),
+        reader: &mut response,
+        writer: &mut writer,
     };
     let host_header = request.host_header();
     let mut client = Client::new(limited, &host_header, &request.path);
@@ -74,7 +72,7 @@ pub async fn open(
     let socket = reader.reunite(writer).expect("both are halves of `socket`");
     let mut builder = Builder::new(socket, Mode::Client);
     builder.set_buffer(read_ahead);
-    Ok(messages_as_bytes(builder))
+    Ok(connection::as_byte_stream(builder))
 }
 
 /// What a WebSocket address says to ask the server for.
@@ -109,13 +107,17 @@ impl Request {
         request
     }
 
+    /// RFC 6455 leaves the scheme's default port out, and some gateways match the header exactly.
     fn host_header(&self) -> String {
-        let host = percent_encode(&self.host);
+        let mut host = percent_encode(&self.host);
         if host.contains(':') {
-            format!("[{host}]:{}", self.port)
-        } else {
-            format!("{host}:{}", self.port)
+            host = format!("[{host}]");
         }
+        let default_port = if self.uses_tls { 443 } else { 80 };
+        if self.port == default_port {
+            return host;
+        }
+        format!("{host}:{}", self.port)
     }
 }
 
@@ -132,80 +134,23 @@ fn percent_encode(text: &str) -> String {
     encoded
 }
 
-fn messages_as_bytes(
-    mut builder: Builder<impl AsyncRead + AsyncWrite + Send + Unpin + 'static>,
-) -> Duplex<'static> {
-    builder.set_max_frame_size(MAX_MESSAGE_LEN);
-    builder.set_max_message_size(MAX_MESSAGE_LEN);
-    let (sender, receiver) = builder.finish();
-    let incoming = stream::try_unfold(receiver, |mut receiver| async move {
-        let mut message = Vec::new();
-        match receiver.receive_data(&mut message).await {
-            Ok(_) => Ok(Some((message, receiver))),
-            Err(connection::Error::Closed) => Ok(None),
-            Err(error) => Err(into_io_error(error)),
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_host_header_leaves_out_only_the_default_port_of_its_scheme() {
+        for (address, header) in [
+            ("/dns4/node.test/tcp/80/ws", "node.test"),
+            ("/dns4/node.test/tcp/443/wss", "node.test"),
+            ("/ip4/127.0.0.1/tcp/443/tls/sni/node.test/ws", "node.test"),
+            ("/ip6/::1/tcp/443/tls/ws", "[::1]"),
+            ("/dns4/node.test/tcp/443/ws", "node.test:443"),
+            ("/dns4/node.test/tcp/80/wss", "node.test:80"),
+            ("/ip6/::1/tcp/8080/ws", "[::1]:8080"),
+        ] {
+            let request = Request::for_address(&address.parse().unwrap());
+            assert_eq!(request.host_header(), header);
         }
-    });
-    let outgoing = sink::unfold(sender, |mut sender, mut message: Vec<u8>| async move {
-        sender
-            .send_binary_mut(&mut message)
-            .await
-            .map_err(into_io_error)?;
-        sender.flush().await.map_err(into_io_error)?;
-        Ok(sender)
-    });
-    Duplex {
-        incoming: Box::pin(Box::pin(incoming).into_async_read()),
-        outgoing: Box::pin(outgoing),
-    }
-}
-
-fn into_io_error(error: connection::Error) -> io::Error {
-    match error {
-        connection::Error::Io(cause) => cause,
-        connection::Error::Closed => io::ErrorKind::BrokenPipe.into(),
-        connection::Error::MessageTooLarge { .. }
-        | connection::Error::Codec(soketto::base::Error::PayloadTooLarge { .. }) => {
-            let limit = MAX_MESSAGE_LEN >> 20;
-            io::Error::other(format!("a WebSocket message has over {limit} MiB"))
-        }
-        other => io::Error::other(other),
-    }
-}
-
-/// A reader and a sink as one socket.
-#[expect(missing_debug_implementations, reason = "it is no part of the API")]
-pub struct Duplex<'a> {
-    incoming: Pin<Box<dyn AsyncRead + Send + 'a>>,
-    outgoing: Pin<Box<dyn Sink<Vec<u8>, Error = io::Error> + Send + 'a>>,
-}
-
-impl AsyncRead for Duplex<'_> {
-    fn poll_read(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        buffer: &mut [u8],
-    ) -> Poll<io::Result<usize>> {
-        self.incoming.as_mut().poll_read(cx, buffer)
-    }
-}
-
-impl AsyncWrite for Duplex<'_> {
-    fn poll_write(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        bytes: &[u8],
-    ) -> Poll<io::Result<usize>> {
-        ready!(self.outgoing.as_mut().poll_ready(cx))?;
-        self.outgoing.as_mut().start_send(bytes.to_vec())?;
-        Poll::Ready(Ok(bytes.len()))
-    }
-
-    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.outgoing.as_mut().poll_flush(cx)
-    }
-
-    fn poll_close(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.outgoing.as_mut().poll_close(cx)
     }
 }

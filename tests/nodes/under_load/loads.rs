@@ -1,4 +1,4 @@
-//! What strangers do to a node. Each load lasts until its result is dropped.
+//! What untrusted peers can do to a node. Each load lasts until its result is dropped.
 
 use std::{
     collections::VecDeque,
@@ -18,7 +18,7 @@ use libp2p::{
     identify,
     identity::Keypair,
     swarm::{NetworkBehaviour, SwarmEvent},
-    tcp, yamux,
+    tcp, websocket, yamux,
 };
 use libp2p_noise_hfs::Config;
 use libp2p_stream::Control;
@@ -27,7 +27,7 @@ use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::{TcpListener, TcpSocket, TcpStream},
     task::JoinSet,
-    time::{interval, timeout},
+    time::{interval, sleep, timeout},
 };
 use tokio_util::compat::TokioAsyncReadCompatExt;
 
@@ -35,7 +35,8 @@ use crate::support::node::socket_address;
 
 pub type Load = JoinSet<()>;
 
-const MULTISTREAM: &[u8] = b"\x13/multistream/1.0.0\n";
+pub const MULTISTREAM: &[u8] = b"\x13/multistream/1.0.0\n";
+pub const HTTP_REQUEST_LINE: &[u8] = b"GET / HTTP/1.1\r\n";
 
 fn spawn(work: impl Future<Output = ()> + Send + 'static) -> Load {
     let mut load = Load::new();
@@ -85,40 +86,81 @@ pub fn silent_flood(target: &Multiaddr) -> Load {
             let socket = TcpSocket::new_v4().unwrap();
             socket.bind(([127, 1, high, low], 0).into()).unwrap();
             sockets.push_front(socket.connect(target).await.unwrap());
-            sockets.truncate(600);
+            sockets.truncate(3000);
         }
     })
 }
 
-/// `None` if the handshake fails.
-pub async fn dial(config: &Config, target: &Multiaddr, lag: Duration) -> Option<StreamMuxerBox> {
-    let tcp = tcp::tokio::Transport::default().and_then(move |socket, _| async move {
-        tokio::time::sleep(lag).await;
-        Ok::<_, std::io::Error>(socket)
-    });
+/// One address keeps `count` connections open, and renews each after half a second, for at most a
+/// minute. Each sends `greeting`.
+pub fn renewing_flood(target: &Multiaddr, count: usize, greeting: &'static [u8]) -> Load {
+    let target = socket_address(target);
+    let mut load = Load::new();
+    for _ in 0..count {
+        load.spawn(async move {
+            for _ in 0..120 {
+                let socket = TcpSocket::new_v4().unwrap();
+                socket.set_zero_linger().unwrap();
+                socket.bind(([127, 0, 0, 2], 0).into()).unwrap();
+                let mut socket = socket.connect(target).await;
+                if let Ok(socket) = &mut socket {
+                    socket.write_all(greeting).await.ok();
+                }
+                sleep(Duration::from_millis(500)).await;
+            }
+        });
+    }
+    load
+}
+
+/// Handshakes that each send message A, and then all but one byte of the largest frame.
+pub async fn stalled_frames(target: &Multiaddr, count: usize) -> Vec<TcpStream> {
+    let proposal = [MULTISTREAM, b"\x1b/noise-mlkem768-hfs/0.2.0\n"].concat();
+    let hybrid_a = [&1216_u16.to_be_bytes()[..], &[9; 32], &[0; 1184]].concat();
+    let classical_a = [&b"\x07/noise\n"[..], &32_u16.to_be_bytes(), &[9; 32]].concat();
+    let mut sockets = Vec::new();
+    for _ in 0..count {
+        let mut socket = TcpStream::connect(socket_address(target)).await.unwrap();
+        socket.write_all(&proposal).await.unwrap();
+        let mut answer = [0; MULTISTREAM.len() + 1];
+        if socket.read_exact(&mut answer).await.is_ok() {
+            let is_hybrid = answer[MULTISTREAM.len()] == 0x1b;
+            let message_a = if is_hybrid { &hybrid_a } else { &classical_a };
+            let rest = [&message_a[..], &[0xff; 2 + 65_534]].concat();
+            socket.write_all(&rest).await.ok();
+            sockets.push(socket);
+        }
+    }
+    sockets
+}
+
+/// Dials TCP or WebSocket. `None` if the handshake fails.
+pub async fn dial(config: &Config, target: &Multiaddr) -> Option<StreamMuxerBox> {
+    let tcp = tcp::tokio::Transport::default;
+    let both = websocket::Config::new(tcp()).or_transport(tcp());
     let options = DialOpts {
         role: Endpoint::Dialer,
         port_use: PortUse::New,
     };
-    let mut transport = config.transport(tcp, yamux::Config::default());
+    let mut transport = config.transport(both, yamux::Config::default());
     let dialing = transport.dial(target.clone(), options).unwrap();
     Some(dialing.await.ok()?.1)
 }
 
-async fn dial_as_stranger(target: &Multiaddr) -> Option<StreamMuxerBox> {
+async fn dial_as_unknown_peer(target: &Multiaddr) -> Option<StreamMuxerBox> {
     let config = Config::new(&Keypair::generate_ed25519()).unwrap();
-    dial(&config, target, Duration::ZERO).await
+    dial(&config, target).await
 }
 
 async fn keep(mut muxer: StreamMuxerBox) {
     poll_fn(|cx| muxer.poll_unpin(cx)).await.ok();
 }
 
-/// Strangers who complete the handshake, and then do nothing.
+/// Unknown peers that complete the handshake, and then do nothing.
 pub async fn idle(target: &Multiaddr, count: usize) -> Load {
     let mut load = Load::new();
     for _ in 0..count {
-        if let Some(muxer) = dial_as_stranger(target).await {
+        if let Some(muxer) = dial_as_unknown_peer(target).await {
             load.spawn(keep(muxer));
         }
     }
@@ -127,7 +169,7 @@ pub async fn idle(target: &Multiaddr, count: usize) -> Load {
 
 /// Stalls as many streams as `node` negotiates on, and then fills 256 more.
 pub async fn unread_streams(target: &Multiaddr) -> Load {
-    let mut muxer = dial_as_stranger(target).await.unwrap();
+    let mut muxer = dial_as_unknown_peer(target).await.unwrap();
     let (opened, mut streams) = futures::channel::mpsc::unbounded();
     let mut count = 0;
     let mut load = spawn(poll_fn(move |cx| {
@@ -150,11 +192,10 @@ pub async fn unread_streams(target: &Multiaddr) -> Load {
                 (256 << 10) - MULTISTREAM.len()
             }
         ];
-        // The node resets most of them.
         stream
             .write_all(&[MULTISTREAM, &filling].concat())
             .await
-            .ok();
+            .unwrap();
         written.push(stream);
     }
     load.spawn(async move {
@@ -230,7 +271,9 @@ pub async fn websocket_headers(target: &Multiaddr, count: usize) -> Vec<TcpStrea
     for _ in 0..count {
         let socket = TcpStream::connect(socket_address(target)).await.unwrap();
         let mut client = soketto::handshake::Client::new(socket.compat(), "node", "/");
-        client.handshake().await.unwrap();
+        if client.handshake().await.is_err() {
+            continue;
+        }
         let mut socket = client.into_inner().into_inner();
         let header = [&[0x82, 0xff][..], &(1_u64 << 20).to_be_bytes(), &[0; 4]].concat();
         socket.write_all(&header).await.unwrap();

@@ -18,6 +18,7 @@ mod machine;
 mod memory;
 mod network;
 mod node;
+mod restart;
 mod revocation;
 mod rule_files;
 mod stacks;
@@ -69,6 +70,9 @@ struct Args {
     /// Measure bursts of thousands of connections instead
     #[arg(long, conflicts_with_all = ["json", "svg", "from"])]
     bursts: bool,
+    /// Measure how long 2,000 peers take to return to a restarted node instead
+    #[arg(long, conflicts_with_all = ["json", "svg", "from"])]
+    restart: bool,
     /// Measure what a stack's guard costs on TCP and QUIC instead
     #[arg(long, conflicts_with_all = ["json", "svg", "from"])]
     guard: bool,
@@ -157,13 +161,16 @@ fn run(args: Args) -> Result<()> {
         bursts::measure(effort).iter().for_each(table::print_times);
         revocation::measure_and_print(effort);
     }
+    if args.restart || is_smoke_test {
+        table::print_times(&restart::measure(effort));
+    }
     if args.guard || is_smoke_test {
         guard::measure_and_print(effort);
     }
     if args.files || is_smoke_test {
         rule_files::measure_and_print(effort);
     }
-    if args.network || args.bursts || args.guard || args.files {
+    if args.network || args.bursts || args.restart || args.guard || args.files {
         return Ok(());
     }
     let results = match &args.from {

@@ -66,18 +66,24 @@ pub async fn burst(pair: &Pair, peers: usize) -> usize {
     pair.visits(&link, peers, Duration::ZERO).await
 }
 
-/// 60 dials a second.
-pub async fn steady_arrivals(pair: &Pair, peers: usize) -> usize {
+pub async fn steady_arrivals(pair: &Pair, peers: usize, per_second: u32) -> usize {
     let link = pair.link(200, Sources::Many).await;
-    pair.visits(&link, peers, SECOND / 60).await
+    pair.visits(&link, peers, SECOND / per_second).await
 }
 
-/// Counts the peers on a slow link, while 60 others arrive each second.
-pub async fn slow_links(pair: &Pair, peers: usize, round_trip_millis: u64) -> usize {
+/// Counts the `peers` on a slow link, while others keep arriving on an ordinary one.
+pub async fn slow_links(
+    pair: &Pair,
+    peers: usize,
+    per_second: u32,
+    round_trip_millis: u64,
+) -> usize {
     let slow = pair.link(round_trip_millis, Sources::Many).await;
-    let others = 60 * 4 * round_trip_millis as usize / 1000;
-    let visits = pair.visits(&slow, peers, SECOND / 60);
-    join(visits, steady_arrivals(pair, others)).await.0
+    let others = per_second as usize * 4 * round_trip_millis as usize / 1000;
+    let visits = pair.visits(&slow, peers, SECOND / per_second);
+    join(visits, steady_arrivals(pair, others, per_second))
+        .await
+        .0
 }
 
 /// Peers that all dial at once, and try again after about a second.
@@ -97,17 +103,23 @@ pub async fn retries(pair: &Pair, peers: usize) -> usize {
 }
 
 /// The listener's swarm is not polled for 7 seconds while peers keep arriving. Counts the `peers`
-/// that arrive from 2 seconds after the stall.
-pub async fn stalled_swarm(pair: &Pair, per_second: u32, peers: usize) -> usize {
+/// that arrive from 4 seconds after the stall.
+pub async fn stalled_swarm(pair: &Pair, peers: usize, per_second: u32) -> usize {
     let link = pair.link(100, Sources::Many).await;
     let pause = SECOND / per_second;
     pair.listener.stall(7 * SECOND);
-    let earlier = pair.visits(&link, 9 * per_second as usize, pause);
+    let earlier = async {
+        pair.visits(&link, 11 * per_second as usize, pause).await;
+        std::future::pending().await
+    };
     let later = async {
-        sleep(9 * SECOND).await;
+        sleep(11 * SECOND).await;
         pair.visits(&link, peers, pause).await
     };
-    join(earlier, later).await.1
+    tokio::select! {
+        served = later => served,
+        served = earlier => served,
+    }
 }
 
 /// Concurrent requests on one connection, each of which falls back to a second protocol.

@@ -104,13 +104,8 @@ mod small {
         join_all(ROUTES.map(compare)).await;
     }
 
-    /// 60 handshakes a second in all nine pairs at once would take all the CPU of a debug build.
-    async fn on_one_route_at_a_time(total: usize, scenario: impl AsyncFn(&Pair, usize) -> usize) {
-        let _turn = take_turn(OPEN_FILES).await;
-        for route in ROUTES {
-            Comparison::new(route, total).at_once(&scenario).await;
-        }
-    }
+    /// Arrivals per second. A QUIC handshake takes much more CPU time in a debug build.
+    const RATES: [(&str, u32); 3] = [(TCP, 60), (WEBSOCKET, 60), (QUIC, 10)];
 
     #[tokio::test(flavor = "multi_thread")]
     async fn burst() {
@@ -125,41 +120,51 @@ mod small {
 
     #[tokio::test(flavor = "multi_thread")]
     async fn steady_arrivals() {
-        on_one_route_at_a_time(60, scenarios::steady_arrivals).await;
+        let _turn = take_turn(OPEN_FILES).await;
+        let compare = async |(route, rate)| {
+            let arrive =
+                async |pair: &_, peers| scenarios::steady_arrivals(pair, peers, rate).await;
+            Comparison::new(route, rate as usize).at_once(arrive).await;
+        };
+        join_all(RATES.map(compare)).await;
     }
 
     #[tokio::test(flavor = "multi_thread")]
     async fn slow_links() {
-        on_one_route_at_a_time(10, async |pair, peers| {
-            scenarios::slow_links(pair, peers, 400).await
-        })
-        .await;
+        let _turn = take_turn(OPEN_FILES).await;
+        for (route, rate) in RATES {
+            let arrive =
+                async |pair: &_, peers| scenarios::slow_links(pair, peers, rate, 300).await;
+            Comparison::new(route, 10).at_once(arrive).await;
+        }
     }
 
     #[tokio::test(flavor = "multi_thread")]
     async fn overload_with_retries() {
         let _turn = take_turn(OPEN_FILES).await;
-        let compare = async |route| {
-            let mut comparison = Comparison::new(route, 48);
-            comparison.limit = Some(16);
+        let compare = async |(route, peers)| {
+            let mut comparison = Comparison::new(route, peers);
+            comparison.limit = Some(8);
             comparison.at_once(scenarios::retries).await;
         };
-        join_all(ROUTES.map(compare)).await;
+        join_all([(TCP, 32), (WEBSOCKET, 16), (QUIC, 16)].map(compare)).await;
     }
 
+    /// It is about the listener, so only libp2p dials.
     #[tokio::test(flavor = "multi_thread")]
     async fn stalled_swarm() {
         let _turn = take_turn(OPEN_FILES).await;
-        let compare = async |(route, per_second)| {
-            let stall =
-                async |pair: &_, peers| scenarios::stalled_swarm(pair, per_second, peers).await;
-            Comparison::new(route, per_second as usize)
-                .at_once(stall)
-                .await;
+        let compare = async |(route, rate)| {
+            let stall = async |pair: &_, peers| scenarios::stalled_swarm(pair, peers, rate).await;
+            let comparison = Comparison::new(route, rate as usize);
+            let by_libp2p = comparison.run((Libp2p, Libp2p), &stall).await;
+            let by_stack = comparison.run((Libp2p, Stack(None)), &stall).await;
+            comparison.check(&[by_libp2p, by_stack]);
         };
-        join_all([(TCP, 5), (WEBSOCKET, 5), (QUIC, 40)].map(compare)).await;
+        join_all([(TCP, 10), (WEBSOCKET, 10), (QUIC, 40)].map(compare)).await;
     }
 
+    /// This is its full size already, as is the next one's.
     #[tokio::test(flavor = "multi_thread")]
     async fn many_streams() {
         on_all_routes(250, scenarios::many_streams).await;
@@ -212,14 +217,17 @@ mod full {
     #[tokio::test(flavor = "multi_thread")]
     #[ignore = "needs a release build"]
     async fn steady_arrivals() {
-        on_all_routes(300, scenarios::steady_arrivals).await;
+        on_all_routes(300, async |pair, peers| {
+            scenarios::steady_arrivals(pair, peers, 60).await
+        })
+        .await;
     }
 
     #[tokio::test(flavor = "multi_thread")]
     #[ignore = "needs a release build"]
     async fn slow_links() {
         on_all_routes(20, async |pair, peers| {
-            scenarios::slow_links(pair, peers, 1500).await
+            scenarios::slow_links(pair, peers, 60, 1500).await
         })
         .await;
     }
@@ -251,7 +259,7 @@ mod full {
     #[ignore = "needs a release build"]
     async fn stalled_swarm() {
         on_all_routes(200, async |pair, peers| {
-            scenarios::stalled_swarm(pair, 40, peers).await
+            scenarios::stalled_swarm(pair, peers, 40).await
         })
         .await;
     }

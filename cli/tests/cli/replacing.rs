@@ -131,15 +131,17 @@ mod linux {
 
     /// The mount exists only in a namespace of its own.
     #[tokio::test]
+    #[ignore = "needs a mount namespace, which many containers forbid"]
     async fn a_file_that_is_mounted_alone_gets_the_remedy() {
         let in_namespace = ["--map-root-user", "--mount", "sh", "-c"];
         let trial = start("unshare", &[&in_namespace[..], &["true"]].concat())
             .end()
             .await;
-        if trial.status != 0 {
-            eprintln!("not run: this machine allows no mount namespace");
-            return;
-        }
+        assert_eq!(
+            trial.status, 0,
+            "no mount namespace is allowed here: {}",
+            trial.stderr
+        );
         let outside = Scratch::with(RULES);
         let file = Scratch::with("");
         let script = r#"mount --bind "$0" "$1" && shift && exec "$@""#;

@@ -98,6 +98,7 @@ async fn main() -> Result<()> {
         format!("{} {}  # Alice", id(&alice), alice_key.fingerprint()),
         format!("{} {}  # Bob", id(&bob), bob_key.fingerprint()),
         format!("{} hybrid  # Carol", id(&carol)),
+        "* any".into(),
     ]
     .join("\n");
     println!("The fleet's known peers:\n{rules}\n\nWho gets in at Alice:");

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "ml-dsa")]
 pub use crate::key::{ListSignature, describe_key_path, has_wrong_expanded_key};
+use crate::peers::sources::{FileRules, Sources};
 pub use crate::{parse::parse_peer_id, peers::known_peers};
 
 pub mod multistream {
@@ -47,5 +48,20 @@ pub fn holding(rules: std::sync::Arc<known_peers::Rules>) -> crate::KnownPeers {
 
 /// The rules that are in force.
 pub fn rules_of(peers: &crate::KnownPeers) -> std::sync::Arc<known_peers::Rules> {
-    peers.snapshot().rules().clone()
+    peers.snapshot().sources.combine()
+}
+
+/// The rules of a node that watches these files.
+pub fn combine(files: &[known_peers::Reading]) -> std::sync::Arc<known_peers::Rules> {
+    let load = |reading| FileRules::default().replaced_by(reading);
+    let sources = Sources {
+        files: files.iter().map(load).collect(),
+        ..Sources::default()
+    };
+    sources.combine()
+}
+
+/// The digest as it stands in the message that a list's signatures cover.
+pub fn digest_bytes(digest: crate::RulesDigest) -> [u8; 32] {
+    digest.0
 }

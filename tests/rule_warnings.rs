@@ -93,9 +93,12 @@ fn the_log_of_rules() {
     };
     a_wrong_pin_for_this_node_is_one_warning(log);
     strangers_do_not_hide_a_revoked_peer(log);
+    of_eight_unknown_peers_the_first_three_are_named(log);
     what_would_be_refused_is_a_warning(log);
     each_load_shows_its_rules_and_a_failed_one_warns_once(log);
     a_file_that_is_gone_or_replaced_by_a_folder_says_so(log);
+    #[cfg(target_os = "linux")]
+    a_file_that_is_mounted_alone_and_replaced_gets_the_remedy(log);
     each_newly_denied_peer_is_named_up_to_a_limit(log);
     a_denial_counts_the_connections_that_it_closed(log);
     a_list_shows_its_serial_and_what_needs_a_look(log);
@@ -151,6 +154,22 @@ fn strangers_do_not_hide_a_revoked_peer(log: &mut Log) {
     log.assert_one_line(&["WARN", "peer refused", &revoked_id.to_string()]);
 }
 
+fn of_eight_unknown_peers_the_first_three_are_named(log: &mut Log) {
+    let (identity, id) = new_peer();
+    let node = Config::new(&identity)
+        .unwrap()
+        .with_known_peers(format!("{id} any\n* deny").parse().unwrap())
+        .assume_noise_only();
+    for number in 1..=8 {
+        let (visitor, id) = new_peer();
+        visit(&node, &visitor);
+        match number {
+            1..=3 => log.assert_one_line(&["WARN", "peer refused", &id.to_string()]),
+            _ => log.assert_silent(),
+        }
+    }
+}
+
 fn what_would_be_refused_is_a_warning(log: &mut Log) {
     let (peer, id) = new_peer();
     let pin = MlDsaKey::generate().unwrap().fingerprint();
@@ -160,15 +179,18 @@ fn what_would_be_refused_is_a_warning(log: &mut Log) {
         .with_enforcement(Enforcement::Report);
     visit(&node, &peer);
     log.assert_lines(&[
+        &["WARN", "rules are only reported", "enforcement=report"],
         &["WARN", "peer would be refused", "no ML-DSA key", "remedy"],
         &["INFO", "peer connected", "protocol=hybrid pinned=false"],
     ]);
+    visit(&node.with_enforcement(Enforcement::Report), &new_peer().0);
+    log.assert_silent();
 }
 
 fn each_load_shows_its_rules_and_a_failed_one_warns_once(log: &mut Log) {
     let file = NamedTempFile::new().unwrap();
     let line = format!("{} hybrid\n", PeerId::random());
-    fs::write(&file, &line).unwrap();
+    fs::write(&file, format!("{line}* any\n")).unwrap();
     let digest = format!("digest={}", KnownPeers::load(&file).unwrap().digest());
     let loaded = ["INFO", &digest, "pinned=0 hybrid=1 any=0 denied=0"];
     log.assert_one_line(&loaded);
@@ -176,18 +198,20 @@ fn each_load_shows_its_rules_and_a_failed_one_warns_once(log: &mut Log) {
     log.assert_one_line(&loaded);
 
     fs::write(&file, "").unwrap();
-    log.assert_one_line(&["WARN", "old rules stay", "write `* any`"]);
+    log.assert_one_line(&[
+        "WARN",
+        "old rules stay",
+        "lost 2 of its 2 rules",
+        "Restore it",
+    ]);
     fs::write(&file, spell("A dney ; B deny")).unwrap();
     let file_name = file.path().to_str().unwrap();
     log.assert_lines(&[
         &["INFO", "peer denied", &peer('B').to_string()],
         &["WARN", file_name, "line 1: \"dney\" is not a rule: `any`"],
     ]);
-    fs::write(&file, spell("B deny")).unwrap();
-    log.assert_lines(&[
-        &["INFO", "hybrid=1 any=0 denied=1"],
-        &["WARN", "has lost the line", line.trim_end(), "a `*` line"],
-    ]);
+    fs::write(&file, line.clone() + &spell("B deny")).unwrap();
+    log.assert_one_line(&["WARN", "no `*` line", "lost 1 of its 2 rules", "Restore it"]);
     fs::write(&file, line + "* deny").unwrap();
     log.assert_one_line(&["INFO", "everyone_else=deny"]);
     assert_eq!(rules.len(), 2);
@@ -203,6 +227,19 @@ fn a_file_that_is_gone_or_replaced_by_a_folder_says_so(log: &mut Log) {
     log.assert_one_line(&["WARN", "restore it"]);
     fs::create_dir(&path).unwrap();
     log.assert_one_line(&["WARN", "not a regular file"]);
+}
+
+/// Like a bind mount, a link in `/proc/self/fd` keeps leading to a file that has been deleted.
+#[cfg(target_os = "linux")]
+fn a_file_that_is_mounted_alone_and_replaced_gets_the_remedy(log: &mut Log) {
+    use std::os::fd::AsRawFd;
+
+    let (mounted, host_path) = NamedTempFile::new().unwrap().into_parts();
+    fs::write(&host_path, "* deny").unwrap();
+    let _rules = KnownPeers::watch([format!("/proc/self/fd/{}", mounted.as_raw_fd())]).unwrap();
+    log.assert_one_line(&["INFO", "known peers loaded"]);
+    host_path.close().unwrap();
+    log.assert_one_line(&["WARN", "not reloaded in full", "Mount its folder"]);
 }
 
 fn a_denial_counts_the_connections_that_it_closed(log: &mut Log) {
@@ -233,8 +270,8 @@ fn each_newly_denied_peer_is_named_up_to_a_limit(log: &mut Log) {
 fn a_list_shows_its_serial_and_what_needs_a_look(log: &mut Log) {
     let [list, other] = [(); 2].map(|()| NamedTempFile::new().unwrap());
     fs::write(&list, spell("list ; A 1").replace("9999-", "2020-")).unwrap();
-    fs::write(&other, spell("A 2 ; # until May B any")).unwrap();
-    let loaded = &["INFO", "serial=7 expires=2020-12-31T23:59:59Z"];
+    fs::write(&other, spell("A 2 ; # until May B any ; * any")).unwrap();
+    let loaded = &["INFO", "serial=7 expires=2020-12-31T23:59:59Z list_digest="];
     let expired = &["WARN", "the list expired at 2020-12-31"];
     KnownPeers::load(&list).unwrap();
     log.assert_lines(&[loaded, expired]);

@@ -98,7 +98,7 @@ fn write_files(folder: &Path, node: PeerId) {
         let address = format!("/dns4/node{number}.example/tcp/4001");
         writeln!(text, "{peer} ml-dsa-65:{number:064x}  # {address}").unwrap();
     }
-    fs::write(folder.join("signed"), text).unwrap();
+    fs::write(folder.join("signed"), text + "* hybrid\n").unwrap();
     fs::write(folder.join("small"), "* deny\n").unwrap();
     let script = format!(
         r#"set -e

@@ -1,17 +1,17 @@
 //! `check`: tells what a node would do with known-peers files, and what is in them.
 
-use std::{
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::path::{Path, PathBuf};
 
 use libp2p_noise_hfs::{
-    RulesDigest,
-    internal::known_peers::{self, Reading, Rules},
+    Rule, RulesDigest,
+    internal::{
+        combine,
+        known_peers::{self, Reading, Rules},
+    },
 };
 
 use crate::{
-    exit::{Exit, Fatal, print, print_about, print_note},
+    exit::{Exit, Fatal, print, print_about, print_note, warn_of},
     rules::{self, warnings},
     signed,
 };
@@ -29,37 +29,40 @@ pub fn run(paths: &[PathBuf]) -> Result<Exit, Fatal> {
         return Ok(Exit::Failed);
     }
     if loaded.len() > 1 {
-        let combined: Rules = loaded.iter().flat_map(|rules| rules.iter()).collect();
+        let combined = combine(&loaded);
         print(format!("together: {}", rules::describe_count(&combined)))?;
         print_counts_and_digest(&combined, combined.digest())?;
-        for peer in combined.without_a_key() {
+        let no_key = Rule::MlDsa(Vec::new());
+        for (peer, _) in combined.peers.iter().filter(|(_, rule)| **rule == no_key) {
             print_note(&format!(
                 "warning: the files pin no key in common for {peer}, so a node refuses it"
             ));
         }
     }
-    if loaded.iter().all(|rules| rules.default.is_none()) {
+    if loaded.iter().all(|file| file.rules.default.is_none()) {
         print("everyone else gets in, since there is no `*` line")?;
     }
     Ok(Exit::Passed)
 }
 
-/// Returns the file's rules, unless it is broken.
-fn check_file(path: &Path) -> Result<Option<Arc<Rules>>, Fatal> {
+/// Returns what the file says, unless it is broken.
+fn check_file(path: &Path) -> Result<Option<Reading>, Fatal> {
     let bytes = rules::read(path)?;
-    let checked = known_peers::decode(&bytes).and_then(|text| {
-        let reading = Reading::new(&text);
-        reading.check().map(|()| (text, reading))
-    });
-    let (text, reading) = match checked {
-        Ok(checked) => checked,
-        Err(error) => {
-            for fault in error.faults() {
-                print_about(path, fault)?;
-            }
-            return Ok(None);
-        }
+    let text = match known_peers::decode(&bytes) {
+        Ok(text) => text,
+        Err(cause) => return print_about(path, cause).map(|()| None),
     };
+    let reading = Reading::new(&text);
+    if let Err(error) = reading.check() {
+        // A warning may explain the error, as when the `*` line has run into a comment.
+        for warning in &reading.warnings {
+            warn_of(path, warning);
+        }
+        for fault in error.faults() {
+            print_about(path, fault)?;
+        }
+        return Ok(None);
+    }
     warnings::print_all(path, &text, &reading);
 
     let rules = reading.all_rules();
@@ -69,7 +72,7 @@ fn check_file(path: &Path) -> Result<Option<Arc<Rules>>, Fatal> {
     print_about(path, rules::describe_count(&rules))?;
     print_counts_and_digest(&rules, digest)?;
     signed::describe(path, &text, &reading.bans)?;
-    Ok(Some(rules))
+    Ok(Some(reading))
 }
 
 fn print_counts_and_digest(rules: &Rules, digest: RulesDigest) -> Result<(), Fatal> {

@@ -14,6 +14,8 @@ pub enum Exit {
     Passed = 0,
     Failed = 1,
     BadInput = 2,
+    /// The result could not be printed. A file may have been changed all the same.
+    NotPrinted = 3,
     Interrupted = 130,
 }
 
@@ -70,7 +72,10 @@ impl Fatal {
     }
 
     pub fn output(cause: io::Error) -> Self {
-        Self::local(format!("cannot print: {cause}"))
+        Self {
+            exit: Exit::NotPrinted,
+            message: format!("cannot print: {cause}"),
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! The commands of `noise-hfs`. They are a library only so that the fuzzer can reach
 //! them: nothing here is a stable API.
 
+mod add_default;
 mod check;
 mod exit;
 mod identity;
@@ -33,8 +34,11 @@ Examples:
   noise-hfs probe /ip4/127.0.0.1/tcp/4001 localhost:4002
   noise-hfs keygen node.key
   noise-hfs pin known_peers --file fleet.txt
+  noise-hfs add-default known_peers any
   noise-hfs check known_peers
-  noise-hfs probe --known-peers known_peers --file fleet.txt"
+  noise-hfs probe --known-peers known_peers --file fleet.txt
+
+Every command exits with status 3 if it cannot print its result."
 )]
 struct Tool {
     #[command(subcommand)]
@@ -49,6 +53,8 @@ enum Command {
     Pin(Box<pin::Args>),
     /// Denies peers in a known-peers file
     Revoke(revoke::Args),
+    /// Adds the `*` line that a node requires to a known-peers file that has none
+    AddDefault(add_default::Args),
     /// Adds a signature to a known-peers file, which makes it a signed list
     Sign(signed::sign::Args),
     /// Puts a signed list in force, if enough of the named signers have signed it
@@ -91,6 +97,7 @@ pub fn main() -> ExitCode {
         Command::Probe(args) => probe::run(&args),
         Command::Pin(args) => pin::run(&args),
         Command::Revoke(args) => revoke::run(&args),
+        Command::AddDefault(args) => add_default::run(&args),
         Command::Sign(args) => signed::sign::run(&args),
         Command::Accept(args) => signed::accept::run(&args),
         Command::Identity(command) => identity::run(&command),

@@ -8,7 +8,7 @@ use std::{
 use libp2p::PeerId;
 use libp2p_noise_hfs::{
     Rule,
-    internal::known_peers::{Entry, Reading, parse_line, words},
+    internal::known_peers::{Reading, Rules, words},
 };
 
 use crate::{
@@ -16,7 +16,7 @@ use crate::{
     rules::{
         self,
         edit::{Edit, Original},
-        line::{Line, lines, lines_of_peers},
+        line::{Line, lines, lines_of_peers, parse_peer},
         store::Store,
         warnings,
     },
@@ -35,7 +35,7 @@ pub struct Args {
     /// The known-peers file. It must exist
     file: PathBuf,
     /// A peer id, or a multiaddr that ends in one
-    #[arg(value_name = "PEER", required = true, value_delimiter = ',', value_parser = parse_peer)]
+    #[arg(value_name = "PEER", required = true, value_delimiter = ',', value_parser = parse_argument)]
     peers: Vec<PeerId>,
 }
 
@@ -90,14 +90,15 @@ pub fn run(args: &Args) -> Result<Exit, Fatal> {
     if let Some(faults) = faults {
         let finding = format!(
             "{faults}. A running node takes the `deny` all the same, but none starts until this \
-             is mended"
+             is fixed"
         );
         warn_of(path, &finding);
-    } else if rules.is_empty() {
-        warn_of(
-            path,
-            "it had no rule. If it has lost its rules, restore them before a node starts with it",
-        );
+    } else if rules.needs_default() {
+        let mut revised = Rules::clone(&rules);
+        revised
+            .peers
+            .extend(peers.iter().map(|peer| (*peer, Rule::Deny)));
+        warnings::print_missing_default(path, &revised);
     }
     if revoked > 0 && !is_installed {
         signed::remind_to_sign(path, &rules);
@@ -108,7 +109,7 @@ pub fn run(args: &Args) -> Result<Exit, Fatal> {
 /// Whether some line begins with a peer or `*`, whatever follows.
 fn has_a_rule_line(text: &str) -> bool {
     let mut first_words = lines(text).filter_map(|line| words(line.text).next());
-    first_words.any(|who| who == "*" || parse_peer(who).is_ok())
+    first_words.any(|who| who == "*" || parse_peer(who).is_some())
 }
 
 /// The old rule does not stay beside `deny`. If it did, deleting the `deny` would bring a stolen
@@ -141,13 +142,8 @@ fn print_changes<'a>(
     Ok(revoked)
 }
 
-/// Reads a peer in any form that a known-peers file takes.
-fn parse_peer(text: &str) -> Result<PeerId, String> {
-    match parse_line(&format!("{text} {}", Rule::Deny)) {
-        Ok(Entry::Peer(peer, Rule::Deny)) => Ok(peer),
-        _ => Err(
-            "expected a peer id, or a multiaddr that ends in /p2p/ and a peer id, after the file"
-                .into(),
-        ),
-    }
+fn parse_argument(text: &str) -> Result<PeerId, &'static str> {
+    parse_peer(text).ok_or(
+        "expected a peer id, or a multiaddr that ends in /p2p/ and a peer id, after the file",
+    )
 }

@@ -1,7 +1,7 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use libp2p_noise_hfs::KnownPeers;
+use libp2p_noise_hfs::{KnownPeers, internal::known_peers::Reading};
 
 const SAMPLE: &[u8] = include_bytes!("../../tests/data/known-peers-v1.txt");
 
@@ -10,11 +10,12 @@ fuzz_target!(
     |input: &[u8]| check(&String::from_utf8_lossy(input))
 );
 
-/// Rules that parse survive being written and read, and no error holds a control character.
+/// Rules that parse survive being written and read as a file, and no error holds a control character.
 fn check(text: &str) {
     match text.parse::<KnownPeers>() {
         Ok(peers) => {
             let written = peers.to_string();
+            Reading::new(&written).check().unwrap();
             assert_eq!(written.parse::<KnownPeers>().unwrap().to_string(), written);
         }
         Err(error) => assert!(!error.faults().any(|fault| fault.contains(char::is_control))),

@@ -204,10 +204,12 @@ impl<S> Config<S> {
             .show_rules_in_metrics()
     }
 
-    /// Sets how strictly the rules are held. The default is [`Enforcement::Always`].
+    /// Sets how strictly the rules are enforced. The default is [`Enforcement::Always`]. The
+    /// metrics show the setting, and [`Enforcement::Report`] also logs one warning.
     #[must_use]
     pub fn with_enforcement(self, enforcement: Enforcement) -> Self {
         self.edit_admission(|settings| settings.enforcement = enforcement)
+            .show_rules_in_metrics()
     }
 
     /// Co-signs each hybrid handshake with `key`, which adds about 5.3 kB to it. A peer that has
@@ -235,9 +237,10 @@ impl<S> Config<S> {
     fn show_rules_in_metrics(self) -> Self {
         #[cfg(feature = "metrics")]
         if self.settings.has_rules {
-            self.settings
-                .observers
-                .show_rules(&self.settings.known_peers);
+            self.settings.observers.show_rules(
+                &self.settings.known_peers,
+                &self.settings.enforcement.to_string(),
+            );
         }
         self
     }

@@ -83,6 +83,9 @@ impl Settings {
         let key = None;
         if self.has_rules {
             self.known_peers.introduce(self.identity.id, key);
+            if self.enforcement == Enforcement::Report {
+                self.observers.warn_of_report_mode();
+            }
         }
         let rules = self.known_peers.clone();
         Admission::new(rules, self.enforcement, self.observers.clone(), stack)

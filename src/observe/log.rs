@@ -18,6 +18,7 @@ use crate::{
 #[derive(Default)]
 pub(super) struct Log {
     lockout: OnceLock<()>,
+    report_mode: OnceLock<()>,
     refused_downgrades: Throttle,
     accepted_downgrades: Throttle,
     refused_peers: PeerThrottle,
@@ -116,6 +117,16 @@ impl Log {
             tracing::warn!(
                 "the policy is classical-only, so every peer whose rule is `hybrid` or a \
                  fingerprint will be refused: lift those rules, or choose another policy"
+            );
+        }
+    }
+
+    pub(super) fn report_mode(&self) {
+        if self.report_mode.set(()).is_ok() {
+            tracing::warn!(
+                enforcement = %"report",
+                remedy = "set the enforcement to `always` when the roll-out is complete",
+                "rules are only reported, so a peer that does not meet its pin or `hybrid` is admitted"
             );
         }
     }

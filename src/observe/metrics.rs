@@ -163,8 +163,8 @@ impl Metrics {
         }
     }
 
-    pub(super) fn show_rules(&self, rules: &KnownPeers) {
-        self.rules.show(rules);
+    pub(super) fn show_rules(&self, rules: &KnownPeers, enforcement: &str) {
+        self.rules.show(rules, enforcement);
     }
 
     /// Increases the gauges of an open connection, and returns them.

@@ -35,9 +35,9 @@ impl Observers {
     }
 
     #[cfg(feature = "metrics")]
-    pub(crate) fn show_rules(&self, rules: &crate::peers::KnownPeers) {
+    pub(crate) fn show_rules(&self, rules: &crate::peers::KnownPeers, enforcement: &str) {
         for metrics in self.metrics.iter() {
-            metrics.show_rules(rules);
+            metrics.show_rules(rules, enforcement);
         }
     }
 
@@ -93,6 +93,10 @@ impl Observers {
 
     pub(crate) fn warn_of_a_lockout(&self) {
         self.log.lockout();
+    }
+
+    pub(crate) fn warn_of_report_mode(&self) {
+        self.log.report_mode();
     }
 
     pub(super) fn handshake_ended(&self, event: &HandshakeEvent<'_>) {

@@ -17,33 +17,61 @@ use crate::{
 };
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct RuleMetrics(Arc<Mutex<WeakKnownPeers>>);
+pub(super) struct RuleMetrics(Arc<Mutex<Shown>>);
+
+#[derive(Debug, Default)]
+struct Shown {
+    rules: WeakKnownPeers,
+    /// `None` for a node without rules.
+    enforcement: Option<String>,
+}
 
 impl RuleMetrics {
-    pub(super) fn show(&self, rules: &KnownPeers) {
-        *lock(&self.0) = rules.downgrade();
+    pub(super) fn show(&self, rules: &KnownPeers, enforcement: &str) {
+        *lock(&self.0) = Shown {
+            rules: rules.downgrade(),
+            enforcement: Some(enforcement.into()),
+        };
     }
+}
+
+/// A gauge, since Prometheus drops a `text/plain` page that has the type `info`.
+fn encode_info(
+    encoder: &mut DescriptorEncoder<'_>,
+    name: &str,
+    help: &str,
+    label: (&str, String),
+) -> fmt::Result {
+    encoder
+        .encode_descriptor(name, help, None, Gauge)?
+        .encode_family(&[label])?
+        .encode_gauge(&1_i64)
 }
 
 impl Collector for RuleMetrics {
     fn encode(&self, mut encoder: DescriptorEncoder<'_>) -> fmt::Result {
-        let peers = lock(&self.0).upgrade().unwrap_or_default();
+        let shown = lock(&self.0);
+        let peers = shown.rules.upgrade().unwrap_or_default();
+        let enforcement = shown.enforcement.clone();
+        drop(shown);
         let snapshot = peers.snapshot();
 
-        // A gauge, since Prometheus drops a `text/plain` page that has the type `info`.
-        encoder
-            .encode_descriptor(
-                "rules_info",
-                "The digest of the rules in force",
-                None,
-                Gauge,
-            )?
-            .encode_family(&[("digest", snapshot.digest().to_string())])?
-            .encode_gauge(&1_i64)?;
+        let help = "The digest of the rules in force";
+        let digest = snapshot.digest().to_string();
+        encode_info(&mut encoder, "rules_info", help, ("digest", digest))?;
+        if let Some(header) = snapshot.header() {
+            let help = "The digest of the signed list in force, without this node's own rules";
+            let digest = header.digest.to_string();
+            encode_info(&mut encoder, "list_info", help, ("digest", digest))?;
+        }
+        if let Some(mode) = enforcement {
+            let help = "Whether the rules are always enforced, or violations are only reported";
+            encode_info(&mut encoder, "enforcement_info", help, ("mode", mode))?;
+        }
 
         let help = "Peers that have a rule of their own";
         let mut known_peers = encoder.encode_descriptor("known_peers", help, None, Gauge)?;
-        let counts = snapshot.rules().counts();
+        let counts = snapshot.counts();
         for (rule, count) in [
             ("pinned", counts.pinned),
             ("hybrid", counts.hybrid),
@@ -72,7 +100,7 @@ impl Collector for RuleMetrics {
         };
         gauge(
             "stale_files",
-            "Watched files whose rules are in doubt",
+            "Watched files whose current content is not in force",
             stale_files as u64,
         )?;
         if let Some(header) = snapshot.header() {

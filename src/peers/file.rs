@@ -1,4 +1,4 @@
-//! Reads the known-peers file, version 1. `docs/known-peers.md` has the format.
+//! Reads the known-peers file, version 2. `docs/known-peers.md` has the format.
 
 use std::{borrow::Cow, collections::HashSet, fs::File, io::Read, path::Path, sync::Arc};
 
@@ -18,23 +18,29 @@ const TOO_LARGE: &str = "it has over 32 MiB";
 const MAX_FINDINGS: usize = 1000;
 
 const MISMATCH: &str = "its rules do not match the header of its signed list, so it was edited or \
-                        cut short. On a node, `noise-hfs accept` mends it. A new list needs \
+                        cut short. On a node, `noise-hfs accept` repairs it. A new list needs \
                         `noise-hfs sign`";
-const NO_RULE: &str = "it has no rule, as after a write that failed. Restore it or, to let \
-                       everyone in, write `* any`";
 
 /// Whatever an editor may show as a line end, so that no rule hides in the comment above it.
 pub const LINE_ENDS: [char; 7] = ['\n', '\r', '\x0b', '\x0c', '\u{85}', '\u{2028}', '\u{2029}'];
 
-pub(super) fn read(path: &Path) -> Result<Vec<u8>, KnownPeersError> {
+/// Reads the file into `bytes` and parses it. Fails if it is broken.
+pub(super) fn load(path: &Path, bytes: &mut Vec<u8>) -> Result<Reading, KnownPeersError> {
+    read(path, bytes)?;
+    let reading = Reading::new(&decode(bytes)?);
+    reading.check().map(|()| reading)
+}
+
+/// Reads the file into `bytes`, whose memory is used again.
+pub(super) fn read(path: &Path, bytes: &mut Vec<u8>) -> Result<(), KnownPeersError> {
+    bytes.clear();
     let file = File::open(path)?;
     if file.metadata()?.len() > MAX_FILE_LEN {
         return Err(KnownPeersError::new(TOO_LARGE));
     }
     // A pipe has no length to ask for, so the read has a limit too.
-    let mut bytes = Vec::new();
-    file.take(MAX_FILE_LEN + 1).read_to_end(&mut bytes)?;
-    Ok(bytes)
+    file.take(MAX_FILE_LEN + 1).read_to_end(bytes)?;
+    Ok(())
 }
 
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, KnownPeersError> {
@@ -86,12 +92,15 @@ impl Reading {
     fn read(text: &str, may_be_installed: bool) -> Self {
         let mut reading = Self::default();
         let mut rules = Rules::default();
+        // A table that grows step by step leaves its smaller versions with the allocator.
+        let likely_rules = text.lines().filter(|line| line::may_name_a_peer(line));
+        rules.peers.reserve(likely_rules.count());
         let mut bans = Rules::default();
         match Header::find(text) {
             Ok(header) => rules.header = header,
             Err(fault) => reading
                 .faults
-                .push(fault + ". `noise-hfs accept` says how to mend it"),
+                .push(fault + ". `noise-hfs accept` says how to repair it"),
         }
         let may_have_end = may_be_installed && rules.header.is_some();
         let mut is_below_end = false;
@@ -128,6 +137,7 @@ impl Reading {
             }
         }
         remove_repeated_fingerprints(&mut rules);
+        rules.peers.shrink_to_fit();
         reading.rules = Arc::new(rules);
         reading.bans = Arc::new(bans);
         reading.has_end = is_below_end;
@@ -173,8 +183,11 @@ impl Reading {
     /// Fails if the file is broken.
     pub fn check(&self) -> Result<(), KnownPeersError> {
         self.check_lines()?;
+        if self.rules.needs_default() {
+            return Err(KnownPeersError::new(missing_default(self.rules.len())));
+        }
         if self.rules.is_empty() {
-            return Err(KnownPeersError::new(NO_RULE));
+            return Err(KnownPeersError::new("it is a list with no rule"));
         }
         Ok(())
     }
@@ -187,6 +200,16 @@ impl Reading {
         }
         all
     }
+}
+
+/// The cause and the remedy for an unsigned file that has `count` rules and no `*` line.
+pub fn missing_default(count: usize) -> String {
+    let rules = if count == 1 { "rule" } else { "rules" };
+    format!(
+        "it has {count} {rules} and no `*` line. If it was overwritten or cut short, restore it. \
+         Otherwise set the rule for all other peers with `noise-hfs add-default FILE RULE`, where \
+         RULE is `deny`, `hybrid` or `any`"
+    )
 }
 
 pub(super) fn check_default(rule: &Rule) -> Result<(), &'static str> {
@@ -205,16 +228,10 @@ fn add_peer_rule(rules: &mut Rules, peer: PeerId, new: Rule) -> bool {
     };
     match (rule, new) {
         (Rule::MlDsa(pinned), Rule::MlDsa(new)) => pinned.extend(new),
-        (rule, new) if *rule == new => {}
         (Rule::Any, Rule::Hybrid | Rule::MlDsa(_)) | (Rule::Hybrid | Rule::MlDsa(_), Rule::Any) => {
             return false;
         }
-        (rule, new) => {
-            if new == Rule::Deny || *rule == Rule::Hybrid {
-                *rule = new;
-            }
-            rules.overridden.insert(peer);
-        }
+        (rule, new) => *rule = rule.and(&new),
     }
     true
 }

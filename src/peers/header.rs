@@ -83,17 +83,6 @@ impl Header {
         })
     }
 
-    /// The bytes that are signed.
-    pub fn message(&self) -> Vec<u8> {
-        let network = self.network.0.as_bytes();
-        let mut message = vec![network.len() as u8];
-        message.extend_from_slice(network);
-        message.extend_from_slice(&self.serial.to_be_bytes());
-        message.extend_from_slice(&self.expires.unix_seconds.to_be_bytes());
-        message.extend_from_slice(&self.digest.0);
-        message
-    }
-
     /// What to say of a list that has expired, or is about to.
     pub fn expiry_warning(&self, now: Time) -> Option<String> {
         let tense = if now >= self.expires {
@@ -108,17 +97,6 @@ impl Header {
                 self.expires
             )
         })
-    }
-}
-
-/// The line of the file, without its end.
-impl fmt::Display for Header {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "# {HEADER_MARKER} v1 network={} serial={} expires={} digest={}",
-            self.network, self.serial, self.expires, self.digest
-        )
     }
 }
 

@@ -16,7 +16,7 @@ use super::{
     header::{Header, Time},
     local::LocalNodes,
     log,
-    rules::Rules,
+    rules::{RuleCounts, Rules},
     sources::Sources,
 };
 use crate::{
@@ -38,7 +38,7 @@ use crate::{
 /// As text, each line has who, then the rule, and `#` starts a comment. Who is a peer id, a
 /// multiaddr that ends in one, or `*` for everyone else. The rule is `any`, `hybrid`, a
 /// fingerprint or `deny`. Lines for one peer add up, `deny` wins over all others, and `any` must
-/// stand alone.
+/// stand alone. A file must have a `*` line, unless it is a signed list. A string need not.
 ///
 /// ```
 /// use libp2p::PeerId;
@@ -68,17 +68,19 @@ pub(super) struct Shared {
 pub(crate) struct Snapshot {
     pub(crate) sources: Sources,
     /// A handshake needs neither, so they are worked out when somebody asks.
-    combined: OnceLock<Arc<Rules>>,
+    counts: OnceLock<RuleCounts>,
     digest: OnceLock<RulesDigest>,
 }
 
 impl Snapshot {
-    pub(crate) fn rules(&self) -> &Arc<Rules> {
-        self.combined.get_or_init(|| self.sources.combine())
+    pub(crate) fn counts(&self) -> RuleCounts {
+        let count = || RuleCounts::of(self.sources.peers().map(|(_, rule)| rule));
+        *self.counts.get_or_init(count)
     }
 
     pub(crate) fn digest(&self) -> RulesDigest {
-        *self.digest.get_or_init(|| self.rules().digest())
+        let digest = || RulesDigest::of(self.sources.iter());
+        *self.digest.get_or_init(digest)
     }
 
     /// Of the signed list in force. Of several, the one that expires first.
@@ -90,11 +92,9 @@ impl Snapshot {
     /// Forgets what was worked out from the old sources.
     fn edit<R>(self: &mut Arc<Self>, change: impl FnOnce(&mut Sources) -> R) -> R {
         let snapshot = Arc::make_mut(self);
-        snapshot.combined.take();
+        snapshot.counts.take();
         snapshot.digest.take();
-        let result = change(&mut snapshot.sources);
-        snapshot.sources.keep_what_would_loosen();
-        result
+        change(&mut snapshot.sources)
     }
 }
 
@@ -108,15 +108,11 @@ impl KnownPeers {
     ///
     /// # Errors
     ///
-    /// If the file or any line of it cannot be read, if it has no rule at all, or if it is a signed
-    /// list that does not match its header.
+    /// If the file or any line of it cannot be read, if it is unsigned and has no `*` line, or if
+    /// it is a signed list that does not match its header.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, KnownPeersError> {
         let path = path.as_ref();
-        let read = || {
-            let reading = Reading::new(&file::decode(&file::read(path)?)?);
-            reading.check().map(|()| reading)
-        };
-        let mut reading = read().map_err(|error| error.in_file(path))?;
+        let mut reading = file::load(path, &mut Vec::new()).map_err(|error| error.in_file(path))?;
         let peers = Self::holding(reading.all_rules());
         log::loaded(&[path.into()], &peers.snapshot());
         let header = reading.rules.header.as_ref();
@@ -134,7 +130,9 @@ impl KnownPeers {
 
     /// A snapshot of the peers that have a rule of their own, in no particular order.
     pub fn iter(&self) -> impl Iterator<Item = (PeerId, Rule)> + use<> {
-        self.snapshot().rules().peers.clone().into_iter()
+        let mut peers = Vec::with_capacity(self.len());
+        peers.extend(self.snapshot().sources.peers());
+        peers.into_iter()
     }
 
     /// The SHA-256 of the rules in canonical form. Equal rules have an equal digest, however their
@@ -168,7 +166,7 @@ impl KnownPeers {
     ///
     /// It logs each newly denied peer, and warns if the new rules let in what the old ones refused.
     pub fn replace(&self, new: KnownPeers) {
-        let new = new.snapshot().rules().clone();
+        let new = new.snapshot().sources.combine();
         let lines = self.reload(|sources| sources.program = new);
         lines.into_iter().for_each(LogLine::write);
     }
@@ -186,12 +184,15 @@ impl KnownPeers {
 
     /// The number of rules: one for each peer that has its own, and one for `*` if that is set.
     pub fn len(&self) -> usize {
-        self.snapshot().rules().len()
+        match &self.snapshot().sources {
+            Sources { program, files } if files.is_empty() => program.len(),
+            sources => sources.iter().count(),
+        }
     }
 
     /// Whether there is no rule at all.
     pub fn is_empty(&self) -> bool {
-        self.len() == 0
+        self.snapshot().sources.iter().next().is_none()
     }
 
     pub(crate) fn has_own_rule(&self, peer: &PeerId) -> bool {
@@ -200,10 +201,8 @@ impl KnownPeers {
 
     /// Whether some peer is let in over the hybrid protocol only.
     pub(crate) fn demands_hybrid(&self) -> bool {
-        self.snapshot()
-            .rules()
-            .iter()
-            .any(|(_, rule)| rule.demands_hybrid())
+        let rules = &self.snapshot().sources;
+        rules.iter().any(|(_, rule)| rule.demands_hybrid())
     }
 
     pub(crate) fn subscribers(&self) -> &Subscribers {
@@ -247,7 +246,7 @@ impl KnownPeers {
         let mut lines = self.enforce(Change::Everyone);
         let closed: Vec<_> = lines.iter().filter_map(|line| line.closed_peer).collect();
         lines.push(LogLine::new(move || {
-            log::changed(old.rules(), new.rules(), &closed)
+            log::changed(&old.sources, &new.sources, &closed)
         }));
         lines
     }
@@ -279,10 +278,19 @@ impl FromStr for KnownPeers {
     }
 }
 
-/// The text of a file that holds these rules, sorted by peer.
+/// The text of a file that holds these rules, sorted by peer. If no rule is set for `*`, it ends
+/// with `* any`, which has the same effect.
 impl fmt::Display for KnownPeers {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.snapshot().rules().fmt(f)
+        let sources = &self.snapshot().sources;
+        let mut peers: Vec<_> = sources.peers().collect();
+        peers.sort_by_cached_key(|(peer, _)| peer.to_base58());
+        for (peer, rule) in peers {
+            for word in rule.words() {
+                writeln!(f, "{peer} {word}")?;
+            }
+        }
+        writeln!(f, "* {}", sources.rule(None))
     }
 }
 

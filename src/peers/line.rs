@@ -32,13 +32,19 @@ pub fn words(text: &str) -> impl DoubleEndedIterator<Item = &str> {
         .filter(|word| !word.is_empty())
 }
 
+pub(super) fn may_name_a_peer(line: &str) -> bool {
+    line.find('#').unwrap_or(line.len()) > *PEER_ID_LENGTHS.start()
+}
+
 /// Parses one line, with or without its line end.
 pub fn parse(line: &str) -> Result<Entry, Fault> {
     if line.len() > MAX_LINE_LEN {
         return Err("it has over 64 KiB, the limit for a line".into());
     }
     if line.contains('\0') {
-        return Err("it has a NUL character, as UTF-16 without a byte order mark does".into());
+        let cause = "it has a NUL character, as UTF-16 without a byte order mark does. PowerShell \
+                     5's `>>` appends such text: write it again in UTF-8";
+        return Err(cause.into());
     }
     let line = line.split_once('#').map_or(line, |(before, _)| before);
     let mut words = words(line);

@@ -7,28 +7,32 @@ use std::{
 
 use libp2p_identity::PeerId;
 
-use super::{Rule, known::Snapshot, rules::Rules};
+use super::{Rule, known::Snapshot, rules::name_of, sources::Sources};
 
 /// How many lines of one kind a load may write.
 const MAX_LINES: usize = 100;
+/// How many peers the warning about looser rules names.
+const MAX_NAMES: usize = 5;
 
 pub(super) fn loaded(files: &[PathBuf], snapshot: &Snapshot) {
-    let rules = snapshot.rules();
-    let counts = rules.counts();
+    let rules = &snapshot.sources;
+    let counts = snapshot.counts();
     let header = snapshot.header();
     tracing::info!(
         ?files,
         digest = %snapshot.digest(),
         serial = header.map(|header| header.serial),
         expires = header.map(|header| tracing::field::display(header.expires)),
+        list_digest = header.map(|header| tracing::field::display(header.digest)),
         pinned = counts.pinned,
         hybrid = counts.hybrid,
         any = counts.any,
         denied = counts.denied,
-        everyone_else = %rules.of(None),
+        everyone_else = %rules.rule(None),
         "known peers loaded"
     );
-    for peer in rules.without_a_key().take(MAX_LINES) {
+    let has_no_key = |(_, rule): &(PeerId, Rule)| *rule == Rule::MlDsa(Vec::new());
+    for (peer, _) in rules.peers().filter(has_no_key).take(MAX_LINES) {
         tracing::warn!(
             %peer,
             remedy = "pin the peer in one file only, or give each file its key",
@@ -48,16 +52,16 @@ pub(super) fn stale(file: &Path, cause: &str) {
 }
 
 /// `closed` has a peer for each connection that the change has closed.
-pub(super) fn changed(old: &Rules, new: &Rules, closed: &[PeerId]) {
+pub(super) fn changed(old: &Sources, new: &Sources, closed: &[PeerId]) {
     let mut counts: HashMap<_, usize> = HashMap::new();
     for peer in closed {
         *counts.entry(peer).or_default() += 1;
     }
-    let mut newly_denied = new
-        .denied()
-        .filter(|it| old.peers.get(it) != Some(&Rule::Deny));
-    for peer in newly_denied.by_ref().take(MAX_LINES) {
-        let former_rule = old.peers.get(&peer).map_or("none".into(), Rule::to_string);
+    let denied = new.peers().filter(|(_, rule)| *rule == Rule::Deny);
+    let former_rules = denied.map(|(peer, _)| (peer, old.own(Some(&peer))));
+    let mut newly_denied = former_rules.filter(|(_, rule)| *rule != Some(Rule::Deny));
+    for (peer, former_rule) in newly_denied.by_ref().take(MAX_LINES) {
+        let former_rule = former_rule.map_or("none".into(), |rule| rule.to_string());
         let closed = counts.get(&peer).copied().unwrap_or(0);
         tracing::info!(%peer, %former_rule, closed, "peer denied");
     }
@@ -65,17 +69,17 @@ pub(super) fn changed(old: &Rules, new: &Rules, closed: &[PeerId]) {
         tracing::info!(count, "further peers denied");
     }
 
-    let is_looser = |who: &Option<&PeerId>| new.of(*who).admits_more_than(old.of(*who));
-    let loosened = new.iter().map(|(who, _)| who).filter(is_looser).count();
-    let gone = old
-        .iter()
-        .map(|(who, _)| who)
-        .filter(|&who| new.own(who).is_none());
-    let lifted = gone.filter(is_looser).count();
-    if lifted + loosened > 0 {
+    let is_looser = |who: &Option<&PeerId>| new.rule(*who).admits_more_than(&old.rule(*who));
+    let loosened = || new.iter().map(|(who, _)| who).filter(is_looser);
+    let is_lifted = |who: &Option<&PeerId>| new.own(*who).is_none() && is_looser(who);
+    let lifted = || old.iter().map(|(who, _)| who).filter(is_lifted);
+    let first = lifted().chain(loosened()).take(MAX_NAMES);
+    let names: Vec<_> = first.map(name_of).collect();
+    if !names.is_empty() {
         tracing::warn!(
-            lifted,
-            loosened,
+            peers = %names.join(","),
+            lifted = lifted().count(),
+            loosened = loosened().count(),
             "the new known peers let in what the old ones refused"
         );
     }

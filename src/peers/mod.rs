@@ -26,9 +26,9 @@ pub use self::{error::KnownPeersError, known::KnownPeers, rule::Rule, rules::Rul
 /// What the tool needs to check a file, and to edit one in place.
 pub mod known_peers {
     pub use super::{
-        file::{LINE_ENDS, MAX_FILE_LEN, Reading, decode, lines},
+        file::{LINE_ENDS, MAX_FILE_LEN, Reading, decode, lines, missing_default},
         header::{END_MARKER, HEADER_MARKER, Header, Network, Time, has_marker, marked_words},
         line::{Entry, parse as parse_line, words},
-        rules::{RuleCounts, Rules},
+        rules::{RuleCounts, Rules, canonical_text},
     };
 }

@@ -1,9 +1,6 @@
 //! One set of rules, its text and its digest.
 
-use std::{
-    collections::{HashMap, HashSet},
-    fmt,
-};
+use std::{borrow::Borrow, collections::HashMap, fmt};
 
 use data_encoding::HEXLOWER;
 use libp2p_identity::PeerId;
@@ -11,13 +8,14 @@ use libp2p_identity::PeerId;
 use super::{Rule, header::Header};
 use crate::crypto::hash::sha256;
 
+/// Whom a rule is for: a peer, or `None` for `*`.
+pub(super) type Who<'a> = Option<&'a PeerId>;
+
 #[derive(Clone, Debug, Default)]
 pub struct Rules {
     pub peers: HashMap<PeerId, Rule>,
     /// The rule of `*`.
     pub default: Option<Rule>,
-    /// The peers that have a line without effect, since another of theirs demands more.
-    pub overridden: HashSet<PeerId>,
     /// If they come from a signed list.
     pub header: Option<Header>,
 }
@@ -57,85 +55,47 @@ impl Rules {
         denied.map(|(peer, _)| *peer)
     }
 
-    /// The peers whose pins in several sources have no key in common, and who cannot get in.
-    pub fn without_a_key(&self) -> impl Iterator<Item = PeerId> {
-        let keyless = self
-            .peers
-            .iter()
-            .filter(|(_, rule)| **rule == Rule::MlDsa(Vec::new()));
-        keyless.map(|(peer, _)| *peer)
-    }
-
-    /// The canonical form is a stored format, which `docs/known-peers.md` specifies.
-    pub fn canonical_lines(&self) -> Vec<String> {
-        let mut lines = Vec::with_capacity(self.len());
-        for (who, rule) in self.iter() {
-            let who = name_of(who);
-            lines.extend(rule.words().iter().map(|word| format!("{who} {word}\n")));
-        }
-        lines.sort_unstable();
-        lines.dedup();
-        lines
+    /// Whether a file with these rules lacks a required `*` line. A signed list needs none, since
+    /// its digest shows that it is complete.
+    pub fn needs_default(&self) -> bool {
+        self.default.is_none() && self.header.is_none()
     }
 
     pub fn digest(&self) -> RulesDigest {
-        RulesDigest(sha256(&[self.canonical_lines().concat().as_bytes()]))
+        RulesDigest::of(self.iter())
     }
+}
 
-    pub fn counts(&self) -> RuleCounts {
-        let mut counts = RuleCounts::default();
-        for rule in self.peers.values() {
-            match rule {
-                Rule::MlDsa(_) => counts.pinned += 1,
-                Rule::Hybrid => counts.hybrid += 1,
-                Rule::Any => counts.any += 1,
-                Rule::Deny => counts.denied += 1,
-            }
+/// The canonical form is a stored format, which `docs/known-peers.md` specifies.
+pub fn canonical_text<'a>(rules: impl Iterator<Item = (Who<'a>, impl Borrow<Rule>)>) -> String {
+    // All lines share one buffer, since the allocator would keep the memory of many small ones.
+    let mut text = String::new();
+    for (who, rule) in rules {
+        let who = name_of(who);
+        for word in rule.borrow().words() {
+            text.extend([&who, " ", &word, "\n"]);
         }
-        counts
     }
+    let mut lines: Vec<_> = text.split_inclusive('\n').collect();
+    lines.sort_unstable();
+    lines.dedup();
+    lines.concat()
 }
 
 pub(super) fn name_of(who: Option<&PeerId>) -> String {
     who.map_or("*".into(), |peer| peer.to_base58())
 }
 
-/// The strictest source wins: a peer must meet each of the rules that it is given.
-impl<'a> FromIterator<(Option<&'a PeerId>, &'a Rule)> for Rules {
-    fn from_iter<I: IntoIterator<Item = (Option<&'a PeerId>, &'a Rule)>>(lines: I) -> Self {
-        let mut rules = Self::default();
-        for (who, rule) in lines {
-            let rule = rules.own(who).unwrap_or(&Rule::Any).and(rule);
-            match who {
-                Some(peer) => rules.peers.insert(*peer, rule),
-                None => rules.default.replace(rule),
-            };
-        }
-        rules
-    }
-}
-
-/// The text of a file that holds these rules, sorted by peer.
-impl fmt::Display for Rules {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut entries: Vec<_> = self
-            .iter()
-            .map(|(who, rule)| (name_of(who), rule))
-            .collect();
-        entries[..self.peers.len()].sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        for (who, rule) in entries {
-            for word in rule.words() {
-                writeln!(f, "{who} {word}")?;
-            }
-        }
-        Ok(())
-    }
-}
-
 /// The SHA-256 of a set of rules in canonical form. It displays as 64 hex digits.
 /// See [`KnownPeers::digest`](crate::KnownPeers::digest).
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct RulesDigest(pub(super) [u8; 32]);
+pub struct RulesDigest(pub(crate) [u8; 32]);
+
+impl RulesDigest {
+    pub(super) fn of<'a>(rules: impl Iterator<Item = (Who<'a>, impl Borrow<Rule>)>) -> Self {
+        Self(sha256(&[canonical_text(rules).as_bytes()]))
+    }
+}
 
 impl fmt::Display for RulesDigest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -156,4 +116,19 @@ pub struct RuleCounts {
     pub hybrid: usize,
     pub any: usize,
     pub denied: usize,
+}
+
+impl RuleCounts {
+    pub fn of(rules: impl Iterator<Item = impl Borrow<Rule>>) -> Self {
+        let mut counts = Self::default();
+        for rule in rules {
+            match rule.borrow() {
+                Rule::MlDsa(_) => counts.pinned += 1,
+                Rule::Hybrid => counts.hybrid += 1,
+                Rule::Any => counts.any += 1,
+                Rule::Deny => counts.denied += 1,
+            }
+        }
+        counts
+    }
 }

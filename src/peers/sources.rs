@@ -1,82 +1,101 @@
-//! Decides which rules are in force. A file in doubt only tightens them, and the strictest source
-//! wins. Nothing here reads a file or a clock.
+//! Decides which rules are in force. A valid file replaces its earlier rules, a broken one can only
+//! deny more peers, and the strictest source wins. Nothing here reads a file or a clock.
 
 use std::sync::Arc;
 
 use libp2p_identity::PeerId;
 
-use super::{KnownPeersError, Rule, file::Reading, rules::Rules};
+use super::{KnownPeersError, Rule, file::Reading, header::Header, rules::Rules};
 
-/// What one watched file gives.
+/// The rules that one watched file contributes.
 #[derive(Clone, Default)]
 pub(crate) struct FileRules {
-    /// As it was last read with no doubt.
-    pub(super) read: Arc<Rules>,
-    /// The peers that it denies besides: below the end of its list, or while it was in doubt.
-    denied: Arc<Rules>,
-    /// Whether it is an installed list, or was one before it was cut.
-    is_installed: bool,
-    /// What it has lost since it was last whole.
-    left_out: Arc<Rules>,
-    /// The part of `left_out` that stays in force, which changes with the other sources.
-    pub(crate) kept: Arc<Rules>,
+    /// The rules of its last valid version.
+    pub(super) valid: Arc<Rules>,
+    /// The peers that it also denies: below the end line of its list, or in a later version.
+    pub(super) denied: Arc<Rules>,
+    /// Whether the last valid version was an installed list.
+    has_end: bool,
+    /// For each network, the header of the last list that was loaded from this file.
+    lists: Vec<Header>,
 }
 
 impl FileRules {
-    /// What the file gives once it reads as `reading`, and why that does not count in full, if it
-    /// is broken. `has_settled` says that it has stopped changing.
+    /// The rules after the file has changed to `reading`, and the cause if it is broken.
+    /// `has_settled` says that the file has stopped changing, so that it can be judged.
     pub(crate) fn after(
         &self,
         reading: &Reading,
         has_settled: bool,
     ) -> (Self, Option<KnownPeersError>) {
-        let fault = has_settled.then(|| reading.check().err()).flatten();
-        if !has_settled || fault.is_some() {
-            let lines = reading.rules.iter().chain(reading.bans.iter());
-            let is_new_denial = |&(who, rule): &(Option<&PeerId>, &Rule)| {
-                who.is_some() && *rule == Rule::Deny && self.read.own(who) != Some(rule)
-            };
-            let denied = self.denied.iter().chain(lines.filter(is_new_denial));
-            let denied = Arc::new(denied.collect());
-            return (
-                Self {
-                    denied,
-                    ..self.clone()
-                },
-                fault,
-            );
+        match has_settled.then(|| self.check(reading)) {
+            Some(Ok(())) => (self.replaced_by(reading), None),
+            Some(Err(cause)) => (self.with_denials_of(reading), Some(cause)),
+            None => (self.with_denials_of(reading), None),
         }
+    }
 
+    /// Fails if the file is broken, by itself or as the successor of the earlier versions.
+    fn check(&self, reading: &Reading) -> Result<(), KnownPeersError> {
         let new = &reading.rules;
-        // The digest cannot show a cut among the signatures, above the operator's own lines.
-        let has_lost_end = self.is_installed && !reading.has_end && new.header == self.read.header;
-        let mut file = Self {
-            read: new.clone(),
-            denied: reading.bans.clone(),
-            is_installed: reading.has_end || has_lost_end,
-            ..Self::default()
-        };
-        let is_whole = (new.header.is_some() || new.default.is_some()) && !has_lost_end;
-        if !is_whole {
-            let is_left_out = |&(who, old): &(Option<&PeerId>, &Rule)| match new.own(who) {
-                None => true,
-                // The line was there before, under a stricter one that is gone now.
-                Some(rule) => rule != old && self.had_as_a_weaker_line(who, rule),
-            };
-            let old = [&self.read, &self.denied, &self.left_out];
-            let old_lines = old.into_iter().flat_map(|rules| rules.iter());
-            file.left_out = Arc::new(old_lines.filter(is_left_out).collect());
+        if reading.faults.is_empty() && new.needs_default() {
+            let is_lost = |(who, _): &(_, _)| new.own(*who).is_none();
+            if let lost @ 1.. = self.valid.iter().filter(is_lost).count() {
+                return Err(KnownPeersError::new(format!(
+                    "it has no `*` line, and has lost {lost} of its {} rules, so it was probably \
+                     overwritten or cut short. Restore it",
+                    self.valid.len()
+                )));
+            }
         }
-        (file, None)
+        reading.check()?;
+        let Some(header) = &new.header else {
+            return Ok(());
+        };
+        if let Some(last) = self.lists.iter().find(|it| it.network == header.network)
+            && header != last
+            && header.serial <= last.serial
+        {
+            return Err(KnownPeersError::new(format!(
+                "it is a list with serial {}, which cannot replace the list with serial {} that \
+                 this node has loaded. Install the current list with `noise-hfs accept`",
+                header.serial, last.serial
+            )));
+        }
+        // The digest does not cover the operator's own lines, or the signatures above them.
+        if self.has_end && !reading.has_end && new.header == self.valid.header {
+            return Err(KnownPeersError::new(
+                "it has lost the end line of its list, and any `deny` lines below that. Restore \
+                 it, or run `noise-hfs accept` and add those lines again",
+            ));
+        }
+        Ok(())
     }
 
-    fn had_as_a_weaker_line(&self, who: Option<&PeerId>, rule: &Rule) -> bool {
-        self.read.own(who) == Some(rule) || who.is_some_and(|it| self.read.overridden.contains(it))
+    pub(crate) fn replaced_by(&self, reading: &Reading) -> Self {
+        let mut lists = self.lists.clone();
+        if let Some(header) = &reading.rules.header {
+            lists.retain(|list| list.network != header.network);
+            lists.push(header.clone());
+        }
+        Self {
+            valid: reading.rules.clone(),
+            denied: reading.bans.clone(),
+            has_end: reading.has_end,
+            lists,
+        }
     }
 
-    /// For a file in doubt, which can only add to what it denies.
-    pub(super) fn denies_more_than(&self, old: &Self) -> bool {
-        self.denied.len() > old.denied.len()
+    fn with_denials_of(&self, reading: &Reading) -> Self {
+        let mut file = self.clone();
+        for peer in reading.rules.denied().chain(reading.bans.denied()) {
+            if self.valid.peers.get(&peer) != Some(&Rule::Deny) {
+                Arc::make_mut(&mut file.denied)
+                    .peers
+                    .insert(peer, Rule::Deny);
+            }
+        }
+        file
     }
 }
 
@@ -90,7 +109,7 @@ pub(crate) struct Sources {
 impl Sources {
     pub(super) fn layers(&self) -> impl Iterator<Item = &Arc<Rules>> {
         let files = self.files.iter();
-        let layers = files.flat_map(|file| [&file.read, &file.denied, &file.kept]);
+        let layers = files.flat_map(|file| [&file.valid, &file.denied]);
         layers.chain([&self.program])
     }
 
@@ -107,46 +126,29 @@ impl Sources {
             .unwrap_or(Rule::Any)
     }
 
+    /// Each rule in force, once. A merged table would double the memory that a large file takes.
+    pub(super) fn iter(&self) -> impl Iterator<Item = (Option<&PeerId>, Rule)> {
+        self.layers().enumerate().flat_map(move |(index, layer)| {
+            let is_first = move |who| self.layers().take(index).all(|it| it.own(who).is_none());
+            let names = layer.iter().map(|(who, _)| who);
+            names
+                .filter(move |who| is_first(*who))
+                .filter_map(|who| Some((who, self.own(who)?)))
+        })
+    }
+
+    pub(super) fn peers(&self) -> impl Iterator<Item = (PeerId, Rule)> {
+        self.iter().filter_map(|(who, rule)| Some((*who?, rule)))
+    }
+
     pub(crate) fn combine(&self) -> Arc<Rules> {
-        match self
-            .layers()
-            .filter(|rules| !rules.is_empty())
-            .collect::<Vec<_>>()[..]
-        {
-            [only] => only.clone(),
-            ref all => Arc::new(all.iter().flat_map(|rules| rules.iter()).collect()),
+        if self.files.is_empty() {
+            return self.program.clone();
         }
-    }
-
-    /// After any change: keeps each line that a file has left out if its loss would loosen the rules.
-    pub(crate) fn keep_what_would_loosen(&mut self) {
-        for file in &mut self.files {
-            file.kept = Arc::default();
-        }
-        // A file that has lost its `*` may be cut short, and so have lost its members too.
-        let others = self.clone();
-        for file in &mut self.files {
-            if file
-                .left_out
-                .default
-                .as_ref()
-                .is_some_and(|old| others.needs(None, old))
-            {
-                file.kept = file.left_out.clone();
-            }
-        }
-        let others = self.clone();
-        for file in self.files.iter_mut().filter(|file| file.kept.is_empty()) {
-            let needed = file
-                .left_out
-                .iter()
-                .filter(|&(who, old)| others.needs(who, old));
-            file.kept = Arc::new(needed.collect());
-        }
-    }
-
-    /// Whether these rules let in anything that they would refuse with one more line.
-    fn needs(&self, who: Option<&PeerId>, line: &Rule) -> bool {
-        self.rule(who).admits_more_than(line)
+        Arc::new(Rules {
+            peers: self.peers().collect(),
+            default: self.own(None),
+            header: None,
+        })
     }
 }

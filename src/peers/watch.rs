@@ -4,6 +4,8 @@
 //! also where the size and the time stay equal. Each has a thread of its own, and one more thread
 //! writes the log, so that neither a slow file nor a slow log delays a closing.
 
+#[cfg(unix)]
+use std::os::unix::fs::MetadataExt;
 use std::{
     fs::{self, File},
     io::{self, BufRead, BufReader},
@@ -22,7 +24,6 @@ use super::{
     file::{self, Reading},
     header::Time,
     log,
-    rules::name_of,
     sources::FileRules,
 };
 use crate::lock::lock;
@@ -43,9 +44,9 @@ impl KnownPeers {
     ///
     /// - A peer's `deny` is in force as soon as it is read, even from a file that is broken. Any
     ///   other change waits until the file has been the same for a second and a half.
-    /// - A file that goes missing or breaks leaves its old rules in force. So does one that loosens
-    ///   them by leaving a line out, unless it is whole: it has a `*` line, or is a signed list.
-    ///   The file is then stale, which is logged once and shows in the metrics.
+    /// - A valid file replaces its earlier rules. If it goes missing or is broken, they stay in
+    ///   force, and the file is reported as stale in the log and the metrics. An unsigned file
+    ///   without a `*` line is broken, and so is a signed list that is older than the one loaded.
     /// - The order of the files means nothing.
     ///
     /// # Errors
@@ -190,14 +191,17 @@ pub(crate) struct Watcher {
     index: usize,
     /// Absolute, in case the process changes its directory. Links are followed at each read.
     path: Arc<Path>,
-    /// What the last poll found.
-    bytes: Result<Vec<u8>, String>,
+    /// What the last poll found, or why it could not read the file.
+    bytes: Vec<u8>,
+    read_error: Option<String>,
     /// What those bytes say, until they have settled.
     reading: Option<Reading>,
     /// How many polls in a row have found them.
     equal_polls: u32,
     /// How many polls ago the file was last settled.
     unsettled_polls: u32,
+    /// How many polls in a row have found a file that no folder lists any more.
+    unlinked_polls: u32,
     /// Why the file was broken when it last settled.
     fault: Option<String>,
     /// The warnings of the last load, and those that have been logged.
@@ -207,17 +211,18 @@ pub(crate) struct Watcher {
 
 impl Watcher {
     fn open(index: usize, path: &Path) -> Result<(Self, FileRules), KnownPeersError> {
-        let bytes = file::read(path)?;
-        let reading = Reading::new(&file::decode(&bytes)?);
-        let (rules, fault) = FileRules::default().after(&reading, true);
-        fault.map_or(Ok(()), Err)?;
+        let mut bytes = Vec::new();
+        let reading = file::load(path, &mut bytes)?;
+        let rules = FileRules::default().replaced_by(&reading);
         let watcher = Self {
             index,
             path: path::absolute(path)?.into(),
-            bytes: Ok(bytes),
+            bytes,
+            read_error: None,
             reading: None,
             equal_polls: POLLS_TO_SETTLE,
             unsettled_polls: 0,
+            unlinked_polls: 0,
             fault: None,
             warnings: reading.warnings,
             logged: Vec::new(),
@@ -227,23 +232,33 @@ impl Watcher {
 
     pub(crate) fn read(&mut self) {
         self.equal_polls = self.equal_polls.saturating_add(1);
-        // Opening a named pipe again could block for ever.
-        let bytes = match (fs::metadata(&self.path), &self.bytes) {
-            (Err(cause), _) => Err(format!("{cause}: restore it")),
-            (Ok(metadata), _) if !metadata.is_file() => Err("it is not a regular file".into()),
-            (_, Ok(old)) if has_bytes(&self.path, old).unwrap_or(false) => return,
-            _ => file::read(&self.path).map_err(|error| error.to_string()),
+        let metadata = fs::metadata(&self.path);
+        self.unlinked_polls = match &metadata {
+            #[cfg(unix)]
+            Ok(metadata) if metadata.nlink() == 0 => self.unlinked_polls.saturating_add(1),
+            _ => 0,
         };
-        if bytes == self.bytes {
+        let was_read = self.read_error.is_none();
+        let error = match metadata {
+            Err(cause) => Some(format!("{cause}: restore it")),
+            // Opening a named pipe again could block for ever.
+            Ok(metadata) if !metadata.is_file() => Some("it is not a regular file".into()),
+            Ok(_) if was_read && has_bytes(&self.path, &self.bytes).unwrap_or(false) => return,
+            Ok(_) => file::read(&self.path, &mut self.bytes)
+                .err()
+                .map(|it| it.to_string()),
+        };
+        if error.is_some() && error == self.read_error {
             return;
         }
-        self.bytes = bytes;
+        self.read_error = error;
         self.equal_polls = 1;
-        let text = self
-            .bytes
-            .as_deref()
-            .map_err(KnownPeersError::new)
-            .and_then(file::decode);
+        // The last reading goes first, so that the new one can take its memory.
+        self.reading = None;
+        let text = match &self.read_error {
+            None => file::decode(&self.bytes),
+            Some(error) => Err(KnownPeersError::new(error)),
+        };
         self.reading = Some(match text {
             Ok(text) => Reading::new(&text),
             Err(error) => Reading {
@@ -256,22 +271,17 @@ impl Watcher {
     /// Puts what the last read has found in force. Returns what is left to log.
     pub(crate) fn apply(&mut self, peers: &KnownPeers) -> Vec<LogLine> {
         let mut lines = self.enforce(peers);
-        let snapshot = peers.snapshot();
-        let rules = &snapshot.sources.files[self.index];
-
         let mut health = lock(&peers.0.health);
         health.files[self.index].read_at = Instant::now();
-        lines.extend(health.set_trouble(self.index, self.trouble(rules)));
+        lines.extend(health.set_trouble(self.index, self.trouble()));
+        drop(health);
 
+        let rules = peers.snapshot().sources.files[self.index].valid.clone();
         let expiry = rules
-            .read
             .header
             .as_ref()
             .and_then(|it| it.expiry_warning(Time::now()));
-        let warnings: Vec<_> = expiry
-            .into_iter()
-            .chain(self.warnings.iter().cloned())
-            .collect();
+        let warnings: Vec<_> = expiry.into_iter().chain(self.warnings.clone()).collect();
         if warnings != self.logged {
             self.logged = warnings.clone();
             let path = self.path.clone();
@@ -291,7 +301,7 @@ impl Watcher {
         let has_loaded = has_settled && fault.is_none();
 
         let mut lines = Vec::new();
-        if has_loaded || new.denies_more_than(&old) {
+        if has_loaded || new.denied.len() > old.denied.len() {
             lines = peers.reload(|sources| sources.files[self.index] = new);
         }
         if has_loaded {
@@ -307,22 +317,16 @@ impl Watcher {
         lines
     }
 
-    fn trouble(&self, rules: &FileRules) -> Option<String> {
+    fn trouble(&self) -> Option<String> {
+        if self.unlinked_polls >= POLLS_TO_SETTLE {
+            let cause = "it is mounted on its own, and was replaced or deleted on the host, so this \
+                         node sees an old copy. Mount its folder instead, and restart the node";
+            return Some(cause.into());
+        }
         if self.unsettled_polls >= MAX_UNSETTLED_POLLS {
             return Some("it keeps changing: leave it alone for 2 seconds".into());
         }
-        self.fault.clone().or_else(|| {
-            let (who, rule) = rules.kept.iter().min_by_key(|&(who, _)| who)?;
-            let remedy = match rules.read.header {
-                Some(_) => "run `noise-hfs accept`",
-                None => "end it with a `*` line",
-            };
-            Some(format!(
-                "it has lost the line `{} {rule}`, and may be cut short. Restore it or, if it is \
-                 meant so, {remedy}",
-                name_of(who)
-            ))
-        })
+        self.fault.clone()
     }
 }
 

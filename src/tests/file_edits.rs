@@ -1,4 +1,5 @@
-//! Two watched files are edited as people and tools do it, and nobody gets in by that.
+//! Two watched files are damaged as people and tools do it, and the node is restarted in between.
+//! No peer is ever admitted whom the last valid files refused.
 
 use std::{collections::HashMap, fs};
 
@@ -19,15 +20,24 @@ const SHOWN: [&str; 4] = ["classical", "hybrid", "1", "2"];
 type Line = (&'static str, &'static str);
 
 /// The test's own account of a file, which shares no code with the crate's.
+#[derive(Default)]
 struct File {
-    /// As it was last written complete.
-    complete: Vec<Line>,
+    /// The lines of the last valid version.
+    valid: Vec<Line>,
+    /// The text of that version.
+    valid_text: String,
     /// As it is now. `None` if it is deleted.
     text: Option<String>,
+    /// The last serial that was used.
+    serial: u64,
+    /// The lists that the running node has loaded from the file, oldest first.
+    lists: Vec<String>,
+    /// Whether an old list was copied over the file, which only a running node can notice.
+    has_old_list: bool,
 }
 
 impl File {
-    fn random(rng: &mut StdRng) -> Self {
+    fn write_valid_version(&mut self, rng: &mut StdRng) {
         let choices: [&[&str]; 8] = [
             &[],
             &["any"],
@@ -38,55 +48,61 @@ impl File {
             &["1", "deny"],
             &["deny"],
         ];
-        let mut complete = vec![("Z", "deny")];
+        let mut valid = vec![("Z", "deny")];
         for who in PEERS {
-            complete.extend(choices.choose(rng).unwrap().iter().map(|rule| (who, *rule)));
+            valid.extend(choices.choose(rng).unwrap().iter().map(|rule| (who, *rule)));
         }
-        if let Some(rule) = ["any", "hybrid", "deny"].get(rng.random_range(0..5)) {
-            complete.insert(rng.random_range(0..=complete.len()), ("*", rule));
+        let is_list: bool = rng.random();
+        if !is_list || rng.random_ratio(3, 4) {
+            let rule = ["any", "hybrid", "deny"].choose(rng).unwrap();
+            valid.insert(rng.random_range(0..=valid.len()), ("*", rule));
         }
-        let lines = complete.iter().map(|(who, rule)| format!("{who} {rule}"));
+        let lines = valid.iter().map(|(who, rule)| format!("{who} {rule}"));
         let short = Vec::from_iter(lines).join(" ; ");
-        let text = match rng.random_ratio(1, 3) {
-            true => spell(&format!("list ; {short}")),
-            false => spell(&short),
-        };
-        Self {
-            complete,
-            text: Some(text),
+        self.valid_text = spell(&short);
+        if is_list {
+            self.serial += 1;
+            self.valid_text = spell(&format!("list{} ; {short}", self.serial));
+            self.lists.push(self.valid_text.clone());
         }
+        self.valid = valid;
+        self.text = Some(self.valid_text.clone());
+        self.has_old_list = false;
     }
 
     fn rules_of(&self, who: &str) -> Vec<&'static str> {
-        let own = self.complete.iter().filter(|line| line.0 == who);
+        let own = self.valid.iter().filter(|line| line.0 == who);
         own.map(|line| line.1).collect()
     }
 
-    fn is_whole(&self) -> bool {
-        !self.rules_of("*").is_empty() || self.text.as_ref().unwrap().starts_with('#')
-    }
-
-    /// Returns whether the result is a cut after an unsigned file's `*`, which nothing can see.
-    fn damage(&mut self, rng: &mut StdRng) -> bool {
-        let deny = spell(&format!("{} deny", PEERS.choose(rng).unwrap()));
+    fn damage(&mut self, rng: &mut StdRng) {
+        let who = PEERS.choose(rng).unwrap();
         let mut text = self.text.take().unwrap_or_default();
-        match rng.random_range(0..7) {
-            0 => text += &deny,
-            1 => text = deny,
+        match rng.random_range(0..9) {
+            0 => text += &spell(&format!("{who} deny")),
+            1 => {
+                let rule = ["deny", "any", "1"].choose(rng).unwrap();
+                text = spell(&format!("{who} {rule}"));
+                self.has_old_list = false;
+            }
             2 => text.clear(),
-            3 => return false,
+            3 => return,
             4 => text = text.replacen([" any", " deny", " hybrid"].choose(rng).unwrap(), " x", 1),
-            kind => {
-                let cut = rng.random_range(0..=text.len());
+            5 | 6 if self.lists.len() > 1 => {
+                text.clone_from(self.lists[..self.lists.len() - 1].choose(rng).unwrap());
+                self.has_old_list = true;
+            }
+            _ => {
+                // A cut after the `*` line of an unsigned file looks like an edit.
+                let is_list = text.starts_with('#');
+                let star = text.find('*').filter(|_| !is_list);
+                let cut =
+                    rng.random_range(0..=star.map_or(text.len(), |star| star + 4).min(text.len()));
                 let line_start = text[..cut].rfind('\n').map_or(0, |end| end + 1);
-                text.truncate(if kind == 5 { cut } else { line_start });
-                let is_unseen = text.contains('*') && !text.starts_with('#');
-                self.text = Some(text);
-                return is_unseen;
+                text.truncate(if rng.random() { cut } else { line_start });
             }
         }
         self.text = Some(text);
-        false
     }
 
     fn store(&self, watched: &Watched, name: &str, rng: &mut StdRng) {
@@ -141,26 +157,50 @@ fn poll_and_check_denials(watched: &mut Watched, files: &[File], seed: u64) {
     }
 }
 
+/// Returns whether the node has started. If not, the test goes on with the old process.
+fn restart(watched: &mut Watched, files: &mut [File], seed: u64) -> bool {
+    let has_started = watched.restart().is_ok();
+    let is_intact = |file: &File| file.text.as_ref() == Some(&file.valid_text);
+    assert!(has_started || !files.iter().all(is_intact), "seed {seed}");
+    if has_started {
+        for file in files {
+            file.lists.retain(|list| *list == file.valid_text);
+        }
+    }
+    has_started
+}
+
 #[test]
-fn every_deny_lands_and_no_damage_lets_anyone_in() {
+fn every_deny_takes_effect_and_no_damage_or_restart_admits_anyone() {
     let mut verdicts: HashMap<bool, usize> = HashMap::new();
+    let mut restarts: HashMap<bool, usize> = HashMap::new();
+    let mut old_lists = 0;
     for seed in 0..150 {
         let rng = &mut StdRng::seed_from_u64(seed);
-        let mut files = [File::random(rng), File::random(rng)];
-        let texts = files.each_ref().map(|file| file.text.as_deref().unwrap());
-        let mut watched = Watched::new(&texts);
-        for _ in 0..12 {
+        let mut files = [File::default(), File::default()];
+        for file in &mut files {
+            file.write_valid_version(rng);
+        }
+        let mut watched = Watched::new(&files.each_ref().map(|file| file.valid_text.as_str()));
+        for _ in 0..16 {
             let index = rng.random_range(0..2);
-            let must_be_replaced = files[index].damage(rng);
-            let mut polls = rng.random_range(1..=POLLS + 1);
-            if must_be_replaced || rng.random_ratio(1, 5) {
-                let mut new_files = std::iter::repeat_with(|| File::random(rng));
-                files[index] = new_files.find(File::is_whole).unwrap();
-                polls = POLLS;
-            }
+            let polls = if rng.random_ratio(2, 5) {
+                files[index].write_valid_version(rng);
+                POLLS
+            } else {
+                files[index].damage(rng);
+                rng.random_range(1..=POLLS + 1)
+            };
             files[index].store(&watched, &index.to_string(), rng);
             for _ in 0..polls {
                 poll_and_check_denials(&mut watched, &files, seed);
+            }
+            if files.iter().any(|file| file.has_old_list) {
+                old_lists += 1;
+            } else if rng.random_ratio(1, 3) {
+                *restarts
+                    .entry(restart(&mut watched, &mut files, seed))
+                    .or_default() += 1;
             }
             for who in PEERS.into_iter().chain([STRANGER]) {
                 for shown in SHOWN {
@@ -172,6 +212,11 @@ fn every_deny_lands_and_no_damage_lets_anyone_in() {
             }
         }
     }
-    // Refusing everyone would pass too.
+    // Refusing everyone would pass too, and so would a run that never reaches these cases.
     assert!(verdicts[&true] > verdicts[&false] / 10, "{verdicts:?}");
+    assert!(
+        restarts[&true] > 50 && restarts[&false] > 50,
+        "{restarts:?}"
+    );
+    assert!(old_lists > 50, "{old_lists}");
 }

@@ -9,14 +9,14 @@ use libp2p_identity::PeerId;
 use tempfile::NamedTempFile;
 
 use crate::{
-    Fingerprint, KnownPeers, KnownPeersError, Rule,
-    crypto::hash::sha256,
-    internal::{known_peers::Reading, rules_of},
+    Fingerprint, KnownPeers, KnownPeersError, Rule, crypto::hash::sha256,
+    internal::known_peers::Reading,
 };
 
 const SAMPLE: &str = include_str!("../../tests/data/known-peers-v1.txt");
 const DENY_SAMPLE: &str = include_str!("../../tests/data/known-peers-v1-deny.txt");
 const DENY_WINS_SAMPLE: &str = include_str!("../../tests/data/known-peers-v1-deny-wins.txt");
+const V2_SAMPLE: &str = include_str!("../../tests/data/known-peers-v2.txt");
 const CANONICAL_SAMPLE: &str = include_str!("../../tests/data/known-peers-v1-canonical.txt");
 const ONE: &str = "12D3KooW9tHTtS3inCZiYykw4u5G4frbjVFqhkmJX12gSNCVeH3e";
 const ONE_AS_CID: &str = "bafzaajaiaejcaaibaeaqcaibaeaqcaibaeaqcaibaeaqcaibaeaqcaibaeaqcaib";
@@ -75,16 +75,22 @@ fn the_sample_with_deny_opens_whole() {
 }
 
 #[test]
+fn the_sample_of_version_2_loads() {
+    let written = format!("{ONE} hybrid\n{TWO} {KEY}\n{THREE} deny\n* any\n");
+    assert_eq!(load(V2_SAMPLE).unwrap().to_string(), written);
+}
+
+#[test]
 fn deny_wins_wherever_it_stands_among_a_peers_lines() {
-    let peers = load(DENY_WINS_SAMPLE).unwrap();
-    let written = format!("{ONE} hybrid\n{TWO} deny\n{THREE} deny\n");
+    let peers = DENY_WINS_SAMPLE.parse::<KnownPeers>().unwrap();
+    let written = format!("{ONE} hybrid\n{TWO} deny\n{THREE} deny\n* any\n");
     assert_eq!(peers.to_string(), written);
 
     for position in 0..=3 {
         let mut rules = vec!["any", "hybrid", KEY];
         rules.insert(position, "deny");
         let lines: Vec<_> = rules.iter().map(|rule| format!("{ONE} {rule}\n")).collect();
-        assert_eq!(canonical(&lines.concat()), format!("{ONE} deny\n"));
+        assert_eq!(canonical(&lines.concat()), format!("{ONE} deny\n* any\n"));
     }
 }
 
@@ -140,7 +146,7 @@ fn the_peers_can_be_listed_and_counted() {
         listed,
         expected.map(|(peer, rule)| (peer.to_owned(), rule)).into()
     );
-    let counts = rules_of(&peers).counts();
+    let counts = peers.snapshot().counts();
     let counts = [counts.pinned, counts.hybrid, counts.any, counts.denied];
     assert_eq!(counts, [1, 1, 1, 2]);
 }
@@ -183,10 +189,37 @@ fn it_reads_the_same_however_it_was_saved() {
 }
 
 #[test]
-fn a_file_with_no_rule_is_an_error_that_gives_the_remedy() {
-    for text in ["", "\u{feff}\r\n", "# all gone\n"] {
-        assert!(load(text).unwrap_err().to_string().contains("`* any`"));
-        assert!(text.parse::<KnownPeers>().unwrap().is_empty());
+fn a_file_without_a_default_is_an_error_that_says_first_to_restore_it() {
+    let swallowed = format!("{ONE} deny # note* deny\n");
+    for (text, count) in [
+        ("", "0 rules"),
+        ("\u{feff}\r\n", "0 rules"),
+        ("# all gone\n", "0 rules"),
+        (&swallowed, "1 rule "),
+        (DENY_WINS_SAMPLE, "3 rules"),
+    ] {
+        let error = load(text).unwrap_err().to_string();
+        let parts = [
+            count,
+            "restore it",
+            "add-default",
+            "`deny`, `hybrid` or `any`",
+        ];
+        assert!(
+            parts
+                .map(|part| error.find(part).expect(&error))
+                .is_sorted(),
+            "{error}"
+        );
+
+        // A string needs no `*`, and what it displays is a valid file.
+        let parsed: KnownPeers = text.parse().unwrap();
+        let loaded = load(parsed.to_string()).unwrap();
+        assert_eq!(loaded.rule(&PeerId::random()), Rule::Any);
+        assert_eq!(
+            HashMap::<_, _>::from_iter(loaded.iter()),
+            parsed.iter().collect()
+        );
     }
 }
 
@@ -361,6 +394,6 @@ fn no_rule_that_a_program_sets_is_lost_in_a_file() {
     peers.insert(ONE.parse().unwrap(), Rule::MlDsa(vec![]));
     assert_eq!(
         canonical(&peers.to_string()),
-        format!("{ONE} {}\n", Fingerprint([0; 32]))
+        format!("{ONE} {}\n* any\n", Fingerprint([0; 32]))
     );
 }

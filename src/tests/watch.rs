@@ -11,10 +11,17 @@ use libp2p_identity::PeerId;
 use prometheus_client::{encoding::text::encode, registry::Registry};
 
 use super::support::{
+    peers::new_config,
     rule_text::{peer, spell},
     watched::{POLLS, Watched},
 };
-use crate::{Config, KnownPeers, Metrics, Rule};
+use crate::{Enforcement, KnownPeers, Metrics, Rule};
+
+fn scrape(registry: &Registry) -> String {
+    let mut page = String::new();
+    encode(&mut page, registry).unwrap();
+    page
+}
 
 impl Watched {
     fn set_time(&self, name: &str, seconds: u64) {
@@ -127,14 +134,63 @@ fn a_broken_file_that_denies_nobody_new_is_no_change_of_the_rules() {
 }
 
 #[test]
-fn a_file_that_has_lost_a_line_is_stale_until_it_is_whole() {
-    let mut watched = Watched::new(&[&spell("A hybrid ; * deny")]);
+fn an_overwritten_file_is_stale_and_stops_a_restart_until_it_is_restored() {
+    let members = spell("A hybrid ; * deny");
+    let mut watched = Watched::new(&[&members]);
     watched.write("0", &spell("B deny"));
     assert_eq!(watched.poll(5 * POLLS), spell("A hybrid ; B deny ; * deny"));
     assert_eq!(watched.staleness(), (1, 1));
-    watched.write("0", &spell("B deny ; * any"));
-    assert_eq!(watched.poll(POLLS), spell("B deny ; * any"));
+    let error = watched.restart().unwrap_err().to_string();
+    assert!(error.contains("it has 1 rule and no `*` line"), "{error}");
+
+    watched.write("0", &members);
+    assert_eq!(watched.poll(POLLS), members);
     assert_eq!(watched.staleness(), (0, 1));
+    watched.restart().unwrap();
+}
+
+#[test]
+fn an_older_list_is_stale_and_brings_no_revoked_member_back() {
+    let mut watched = Watched::new(&[&spell("list6 ; A 1 ; * deny ; end")]);
+    let current = spell("list7 ; A deny ; * deny ; end");
+    watched.write("0", &current);
+    watched.poll(POLLS);
+    watched.write("0", &spell("list6 ; A 1 ; * deny ; end"));
+    assert_eq!(watched.poll(5 * POLLS), spell("A deny ; * deny"));
+    assert_eq!(watched.staleness(), (1, 1));
+
+    watched.write("0", &current);
+    watched.poll(POLLS);
+    assert_eq!(watched.staleness(), (0, 1));
+}
+
+/// Like a bind mount, a link in `/proc/self/fd` keeps leading to a file that has been replaced.
+#[test]
+#[cfg(target_os = "linux")]
+fn a_file_that_is_mounted_alone_and_replaced_on_the_host_is_stale_and_still_read() {
+    use std::os::{fd::AsRawFd, unix::fs::symlink};
+
+    let mut watched = Watched::new(&["* any"]);
+    watched.write("host", "* any");
+    let mounted = File::open(watched.path("host")).unwrap();
+    fs::remove_file(watched.path("0")).unwrap();
+    symlink(
+        format!("/proc/self/fd/{}", mounted.as_raw_fd()),
+        watched.path("0"),
+    )
+    .unwrap();
+    watched.poll(5 * POLLS);
+    assert_eq!(watched.staleness(), (0, 0));
+
+    watched.rename_into_place("host", "* deny");
+    // A single poll can also see this in the middle of an ordinary rename.
+    watched.poll(1);
+    assert_eq!(watched.staleness(), (0, 0));
+    watched.poll(POLLS);
+    assert_eq!(watched.staleness(), (1, 1));
+    watched.write("0", &spell("A deny ; * any"));
+    assert_eq!(watched.poll(POLLS), spell("A deny ; * any"));
+    assert_eq!(watched.staleness(), (1, 1));
 }
 
 #[test]
@@ -174,14 +230,12 @@ fn a_file_that_is_not_read_for_5_seconds_is_stale_with_one_warning() {
 fn the_metrics_show_the_list_in_force_and_a_stale_file() {
     let mut watched = Watched::new(&[&spell("list ; A hybrid ; * deny"), "* any"]);
     let mut registry = Registry::default();
-    let _config = Config::new(&libp2p_identity::Keypair::generate_ed25519())
-        .unwrap()
+    let _config = new_config()
         .with_known_peers(watched.peers.clone())
         .with_metrics(Metrics::new(&mut registry));
     watched.write("1", "");
     watched.poll(POLLS);
-    let mut page = String::new();
-    encode(&mut page, &registry).unwrap();
+    let page = scrape(&registry);
     for line in [
         "_list_serial 7\n",
         "_list_expiry_timestamp_seconds 253402300799\n",
@@ -191,6 +245,59 @@ fn the_metrics_show_the_list_in_force_and_a_stale_file() {
     ] {
         assert!(page.contains(line), "{line} in {page}");
     }
+}
+
+#[test]
+fn the_metrics_tell_a_local_ban_from_another_list() {
+    let list = "list ; A hybrid ; B hybrid ; * deny ; end";
+    let mut watched = Watched::new(&[&spell(list)]);
+    let mut registry = Registry::default();
+    let _config = new_config()
+        .with_known_peers(watched.peers.clone())
+        .with_metrics(Metrics::new(&mut registry));
+    let signed = watched.peers.digest();
+    watched.write("0", &spell(&format!("{list} ; A deny")));
+    let in_force = watched.poll(1).parse::<KnownPeers>().unwrap().digest();
+    assert_ne!(in_force, signed);
+    let page = scrape(&registry);
+    for line in [
+        format!("_list_info{{digest=\"{signed}\"}} 1\n"),
+        format!("_rules_info{{digest=\"{in_force}\"}} 1\n"),
+        "_known_peers{rule=\"hybrid\"} 1\n".into(),
+        "_known_peers{rule=\"denied\"} 1\n".into(),
+    ] {
+        assert!(page.contains(&line), "{line} in {page}");
+    }
+}
+
+#[test]
+fn the_metrics_show_the_enforcement_in_whichever_order_it_is_set() {
+    let mut registry = Registry::default();
+    let config = new_config().with_metrics(Metrics::new(&mut registry));
+    assert!(!scrape(&registry).contains("enforcement_info"));
+    let config = config.with_known_peers(KnownPeers::new());
+    assert!(scrape(&registry).contains("_enforcement_info{mode=\"always\"} 1\n"));
+    let _config = config.with_enforcement(Enforcement::Report);
+    let page = scrape(&registry);
+    assert!(page.contains("_enforcement_info{mode=\"report\"} 1\n"));
+    assert!(!page.contains("mode=\"always\""));
+}
+
+#[test]
+fn the_digest_of_a_file_with_a_local_ban_keeps_no_second_copy_of_the_rules() {
+    let members = (0..1000).map(|_| format!("{} hybrid ; ", PeerId::random()));
+    let list = format!(
+        "list ; {}* deny ; end ; A deny",
+        members.collect::<String>()
+    );
+    let mut watched = Watched::new(&[&spell(&list), "* any"]);
+    watched.peers.insert(peer('B'), Rule::Deny);
+    let heap = allocation_counter::measure(|| {
+        watched.peers.digest();
+        watched.poll(1);
+        assert_eq!(watched.peers.len(), 1003);
+    });
+    assert!(heap.bytes_current < 1000, "{heap:?}");
 }
 
 #[test]

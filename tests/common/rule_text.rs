@@ -13,12 +13,17 @@ pub(crate) fn peer(letter: char) -> PeerId {
 /// Spells out a capital letter as a peer, a digit as a fingerprint, and ` ; ` as a line end.
 ///
 /// A first word `list` stands for a header that matches the lines up to the word `end`, which ends
-/// an installed list.
+/// an installed list. Its serial is 7, and `list8` has the serial 8.
 pub(crate) fn spell(short: &str) -> String {
-    if let Some(rest) = short.strip_prefix("list ; ") {
+    if let Some((serial, rest)) = short
+        .strip_prefix("list")
+        .and_then(|it| it.split_once(" ; "))
+    {
+        let serial = if serial.is_empty() { "7" } else { serial };
         let signed = spell(rest.split(" ; end").next().unwrap());
         let digest = signed.parse::<KnownPeers>().unwrap().digest();
-        let fields = format!("network=test serial=7 expires=9999-12-31T23:59:59Z digest={digest}");
+        let fields =
+            format!("network=test serial={serial} expires=9999-12-31T23:59:59Z digest={digest}");
         return format!("# noise-hfs-list v1 {fields}\n{}", spell(rest));
     }
     let spell_word = |word: &str| match word.as_bytes() {

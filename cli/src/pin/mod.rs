@@ -9,7 +9,7 @@ use std::{
 
 use libp2p_noise_hfs::{
     Rule,
-    internal::{holding, known_peers::Reading},
+    internal::{holding, known_peers::Reading, rules_of},
 };
 
 use self::plan::{Change, Plan, Sighting};
@@ -30,7 +30,8 @@ use crate::{
 #[group(skip)]
 #[command(after_help = "\
 A rule is only ever added or tightened. A node that has another key, was rolled back or cannot be \
-reached keeps its lines. One that lacks hybrid gets none, since anyone on the path can make it seem so.
+reached keeps its lines. One that lacks hybrid gets none, since anyone on the path can make it seem so. \
+No `*` line is added, and a node needs one: use `add-default` on a new file.
 
 Exit status: 0 if every node has a rule that it meets, 1 if one does not, 2 for bad input or a \
 file that cannot be written, 130 after Ctrl-C.
@@ -88,6 +89,14 @@ pub fn run(args: &Args) -> Result<Exit, Fatal> {
     print_changes(args, &plan)?;
     let text = text::decode(&bytes);
     warnings::print_all(path, &text, &reading);
+    if store.exists() {
+        let in_file = if args.dry_run {
+            reading.rules.clone()
+        } else {
+            rules_of(&rules)
+        };
+        warnings::print_missing_default(path, &in_file);
+    }
     if !plan.changes.is_empty() {
         signed::remind_to_sign(path, &reading.rules);
     }

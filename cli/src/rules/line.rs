@@ -85,6 +85,14 @@ pub fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
         })
 }
 
+/// Reads a peer in any form that a known-peers file takes.
+pub fn parse_peer(text: &str) -> Option<PeerId> {
+    match parse_line(&format!("{text} {}", Rule::Deny)) {
+        Ok(Entry::Peer(peer, Rule::Deny)) => Some(peer),
+        _ => None,
+    }
+}
+
 /// Files that were joined have byte order marks inside, which count as white space.
 fn is_blank(character: char) -> bool {
     character.is_whitespace() || character == '\u{feff}'

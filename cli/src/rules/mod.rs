@@ -16,7 +16,7 @@ use libp2p_noise_hfs::{
     KnownPeers,
     internal::{
         holding,
-        known_peers::{self, MAX_FILE_LEN, Reading, Rules},
+        known_peers::{self, MAX_FILE_LEN, Reading, RuleCounts, Rules},
     },
 };
 
@@ -28,6 +28,7 @@ pub fn load(path: &Path) -> Result<KnownPeers, Fatal> {
     let text = decode(path, &bytes)?;
     let reading = parse(path, &text)?;
     warnings::print_all(path, &text, &reading);
+    warnings::print_missing_default(path, &reading.rules);
     Ok(holding(reading.rules))
 }
 
@@ -43,7 +44,7 @@ pub fn decode<'a>(path: &Path, bytes: &'a [u8]) -> Result<Cow<'a, str>, Fatal> {
 }
 
 /// Fails on a line with a fault. Unlike a node, it takes a file that is still being made: one with
-/// no rule, or a list that has changed since it was signed.
+/// no `*` line, or a list that has changed since it was signed.
 pub fn parse(path: &Path, text: &str) -> Result<Reading, Fatal> {
     let reading = Reading::of_new_list(text);
     match describe_faults(&reading) {
@@ -70,7 +71,7 @@ pub fn describe_count(rules: &Rules) -> String {
 }
 
 pub fn describe_peers(rules: &Rules) -> String {
-    let counts = rules.counts();
+    let counts = RuleCounts::of(rules.peers.values());
     format!(
         "peers: {} pinned, {} hybrid, {} any, {} denied",
         counts.pinned, counts.hybrid, counts.any, counts.denied

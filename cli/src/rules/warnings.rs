@@ -7,7 +7,7 @@ use std::{
 
 use libp2p_noise_hfs::{
     Rule,
-    internal::known_peers::{Reading, Rules},
+    internal::known_peers::{Reading, RuleCounts, Rules, missing_default},
 };
 
 use super::line::{Line, lines, lines_of_peers};
@@ -20,6 +20,14 @@ pub fn print_all(path: &Path, text: &str, reading: &Reading) {
     warnings.extend(lines(text).last().and_then(open_comment));
     for warning in warnings {
         warn_of(path, &warning);
+    }
+}
+
+/// No command adds the `*` line unasked, because that could open a closed network.
+pub fn print_missing_default(path: &Path, rules: &Rules) {
+    if rules.needs_default() {
+        let cause = missing_default(rules.len());
+        warn_of(path, &format!("no node will load it yet: {cause}"));
     }
 }
 
@@ -60,15 +68,17 @@ fn can_hide_text(character: char) -> bool {
 /// force when the line that overrides it is deleted.
 pub fn lines_without_effect(text: &str, rules: &Rules) -> Vec<String> {
     let mut found = Vec::new();
-    for (peer, lines) in lines_of_peers(text, &rules.overridden) {
-        let is_denied = *rules.of(Some(&peer)) == Rule::Deny;
-        for line in lines {
-            match line.peer_and_rule() {
-                Some((_, rule)) if is_denied && rule != Rule::Deny => {
-                    found.push((line.number, "`deny`"))
-                }
-                Some((_, Rule::Hybrid)) => found.push((line.number, "a pin")),
-                _ => {}
+    for lines in lines_of_peers(text, &rules.denied().collect()).values() {
+        let overridden = lines.iter().filter(|line| !has_rule(line, "deny"));
+        found.extend(overridden.map(|line| (line.number, "`deny`")));
+    }
+    // Parsing a peer id is slow, and a list without pins may have many `hybrid` lines.
+    if RuleCounts::of(rules.peers.values()).pinned > 0 {
+        for line in lines(text).filter(|line| has_rule(line, "hybrid")) {
+            if let Some((peer, _)) = line.peer_and_rule()
+                && matches!(rules.of(Some(&peer)), Rule::MlDsa(_))
+            {
+                found.push((line.number, "a pin"));
             }
         }
     }
@@ -79,6 +89,11 @@ pub fn lines_without_effect(text: &str, rules: &Rules) -> Vec<String> {
         )
     };
     found.into_iter().map(describe).collect()
+}
+
+fn has_rule(line: &Line<'_>, rule: &str) -> bool {
+    line.rule_word()
+        .is_some_and(|word| word.eq_ignore_ascii_case(rule))
 }
 
 /// Two peers have one key when a machine was cloned with its key, or a line was copied.

@@ -2,19 +2,20 @@
 
 use std::{collections::HashSet, num::NonZeroUsize, path::PathBuf, sync::Arc};
 
+use libp2p::PeerId;
 use libp2p_noise_hfs::{
     Fingerprint, ParseError,
-    internal::known_peers::{self, Header, MAX_FILE_LEN, Network, Reading, Rules, Time, words},
+    internal::known_peers::{self, Header, Network, Reading, Rules, Time, words},
 };
 
 use super::{
-    changes::Changes,
-    installed::{self, Installed},
+    changes::{Changes, denied_only_by},
+    installed::{Installed, Replacement},
     list::{SignedList, signature_line},
     print_bans, warn_of_expiry,
 };
 use crate::{
-    exit::{Exit, Fatal, dry_run_suffix, print_about, warn_of},
+    exit::{Exit, Fatal, dry_run_suffix, name_of, print_about, print_error, warn_of},
     rules::{self, store::Store},
 };
 
@@ -27,11 +28,12 @@ use crate::{
 )]
 #[command(after_help = "\
 NEW must be for the network, have enough signatures, not have expired, and have a serial above \
-that of LIVE. Otherwise LIVE is left as it is. Only what was signed is installed, and the \
-`deny` lines that you have added to LIVE stay.
+that of LIVE. Otherwise LIVE is left as it is. Only what was signed is installed, and the lines that \
+you have added below the list stay as they are.
 
-Exit status: 0 if NEW is in force, now or already, 1 if it is refused, 2 for bad arguments or a \
-file that cannot be read or written, 130 after Ctrl-C.
+Exit status: 0 if NEW is in force, now or already. 1 if it is refused. 2 for bad arguments, a \
+file that cannot be read or written, or a broken line of your own, in which case NEW is installed \
+all the same. 3 if NEW is in force but the result cannot be printed. 130 after Ctrl-C.
 
 Example:
   noise-hfs accept known_peers - --network consortium --threshold 2 --signer $A $B $C < list")]
@@ -84,39 +86,55 @@ pub fn run(args: &Args) -> Result<Exit, Fatal> {
     };
     let changes = Changes::between(&live.rules, &new.rules);
     if let Some(live_header) = &live.rules.header {
-        check_serial(args, live_header, &new.header, &changes)?;
+        check_serial(live_header, &live.rules, &new, &changes)
+            .map_err(|cause| Fatal::refused(&args.new, cause))?;
     }
 
-    let own_lines = live.own_lines_under(&new.rules);
-    let text = installed::render(
-        &new.header,
-        &new.rules,
-        &new.signature_lines,
-        &own_lines.text,
-    );
-    if text.len() as u64 > MAX_FILE_LEN {
-        return Err(not_replaced(format!(
-            "it would have over {} MiB",
-            MAX_FILE_LEN >> 20
-        )));
-    }
+    let replacement = live
+        .with_list(&new.header, &new.rules, &new.signature_lines)
+        .map_err(not_replaced)?;
     if let Some(lock) = lock
-        && text.as_bytes() != live_bytes
+        && replacement.bytes != live_bytes
     {
-        store.replace(text.as_bytes(), lock)?;
+        store.replace(&replacement.bytes, lock)?;
     }
 
-    for warning in &own_lines.warnings {
-        warn_of(&args.live, warning);
+    let printed = print_result(args, &live, &new.header, &changes, &replacement);
+    if replacement.broken_lines.is_empty() {
+        return printed.map(|()| Exit::Passed);
     }
-    warn_of_expiry(&args.live, &new.header);
+    for line in &replacement.broken_lines {
+        print_error(&format!("{}: {line}", name_of(&args.live)));
+    }
+    Err(Fatal::bad_file(
+        &args.live,
+        "correct or delete each line named above. Until then no node can start with this file, \
+         and a running node takes only its `deny` lines",
+    ))
+}
+
+fn print_result(
+    args: &Args,
+    live: &Installed,
+    header: &Header,
+    changes: &Changes,
+    replacement: &Replacement,
+) -> Result<(), Fatal> {
+    for peer in &replacement.moved_bans {
+        let finding = format!(
+            "it was unsigned or had been edited, so the `deny` of {peer} is kept. That may have \
+             been the governors', who have lifted it: to lift it too, delete its line at the end \
+             of the file"
+        );
+        warn_of(&args.live, &finding);
+    }
+    warn_of_expiry(&args.live, header);
     changes.print()?;
-    print_bans(&Reading::new(&own_lines.text).rules)?;
-    let serial = new.header.serial;
-    if live.rules.header == Some(new.header) {
-        if live.is_whole {
-            print_about(&args.live, format!("serial {serial} is in force already"))?;
-            return Ok(Exit::Passed);
+    print_bans(&replacement.bans)?;
+    let serial = header.serial;
+    if live.rules.header.as_ref() == Some(header) {
+        if live.matches_header {
+            return print_about(&args.live, format!("serial {serial} is in force already"));
         }
         let finding = "its rules were edited after they were accepted, and this undoes the edits: \
                        keep any rule but a `deny` in a second file";
@@ -127,8 +145,7 @@ pub fn run(args: &Args) -> Result<Exit, Fatal> {
     print_about(
         &args.live,
         format!("accepted serial {serial}: {summary}{suffix}"),
-    )?;
-    Ok(Exit::Passed)
+    )
 }
 
 /// One argument may be a whole file of fingerprints, however that was saved.
@@ -214,23 +231,45 @@ fn trusted_signatures(
     Err(cause)
 }
 
-fn check_serial(args: &Args, live: &Header, new: &Header, changes: &Changes) -> Result<(), Fatal> {
-    if new.serial > live.serial || new == live {
+fn check_serial(
+    live: &Header,
+    live_rules: &Rules,
+    new: &Verified,
+    changes: &Changes,
+) -> Result<(), String> {
+    let serial = new.header.serial;
+    if serial > live.serial || new.header == *live {
         return Ok(());
     }
-    let cause = if new.serial == live.serial {
-        changes.print()?;
-        format!(
-            "another list with the same serial, {}, is in force ({}). The governors must start \
-             from the list in force, and make their changes to that",
-            live.serial,
-            changes.summary()
-        )
-    } else {
-        format!(
-            "its serial, {}, is older than the one in force, {}",
-            new.serial, live.serial
-        )
-    };
-    Err(Fatal::refused(&args.new, cause))
+    if serial != live.serial {
+        return Err(format!(
+            "its serial, {serial}, is older than the one in force, {}",
+            live.serial
+        ));
+    }
+    let conflict = format!("another list with the same serial, {serial}, is in force");
+    if new.header.digest == live.digest {
+        return Err(format!(
+            "{conflict}, with the same rules and another expiry. The governors must renew the \
+             list with the next serial"
+        ));
+    }
+    // The exit status must say that the list was refused, even if this cannot be printed.
+    let _ = changes.print();
+    Err(format!(
+        "the governors have forked: {conflict} ({}). Denied only by the list in force: {}. Denied \
+         only by this list: {}. The governors must start from the list in force, and sign the \
+         next serial with the `deny` lines of both",
+        changes.summary(),
+        join_peers(&denied_only_by(live_rules, &new.rules)),
+        join_peers(&denied_only_by(&new.rules, live_rules)),
+    ))
+}
+
+fn join_peers(peers: &[PeerId]) -> String {
+    if peers.is_empty() {
+        return "nobody".into();
+    }
+    let names: Vec<_> = peers.iter().map(|peer| peer.to_base58()).collect();
+    names.join(", ")
 }

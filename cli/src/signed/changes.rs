@@ -79,3 +79,11 @@ fn is_same_rule(old: &Rule, new: &Rule) -> bool {
     let new: HashSet<_> = new.iter().collect();
     old == new
 }
+
+/// The peers that have a `deny` line in `rules` and none in `other`, sorted as they are printed.
+pub fn denied_only_by(rules: &Rules, other: &Rules) -> Vec<PeerId> {
+    let is_missing = |peer: &PeerId| other.peers.get(peer) != Some(&Rule::Deny);
+    let mut peers: Vec<_> = rules.denied().filter(is_missing).collect();
+    peers.sort_by_cached_key(|peer| peer.to_base58());
+    peers
+}

@@ -1,15 +1,26 @@
 //! The file that `accept` writes: what was signed, a line that ends the list, and below that the
-//! operator's own `deny` lines.
+//! operator's own lines.
 
 use std::sync::Arc;
 
+use libp2p::PeerId;
 use libp2p_noise_hfs::{
     Rule,
-    internal::known_peers::{self, END_MARKER, Entry, Header, Network, Reading, Rules, parse_line},
+    internal::known_peers::{
+        self, END_MARKER, Entry, Header, Network, Reading, Rules, canonical_text, missing_default,
+        parse_line, words,
+    },
 };
 
-use super::list::{is_end, is_header, is_signature, parse_header};
-use crate::rules::{describe_faults, line::lines};
+use super::{
+    changes::denied_only_by,
+    list::{header_line, is_end, is_header, is_signature, parse_header},
+};
+use crate::rules::{
+    describe_faults,
+    edit::{Edit, Original},
+    line::{Line, lines},
+};
 
 /// The file that is in force. Its signatures are not verified: it was accepted under the signers
 /// of its day, and whoever can write it needs no signature.
@@ -18,16 +29,22 @@ pub struct Installed {
     /// Those above the end of the list. They have no header if the file is missing or unsigned.
     pub rules: Arc<Rules>,
     /// Whether they are the rules that the header names.
-    pub is_whole: bool,
-    /// The lines below the end of the list.
-    own_lines: Vec<String>,
+    pub matches_header: bool,
+    /// Whether some line cannot be parsed.
+    has_faults: bool,
+    /// `None` if the file is missing or unsigned, and so has no lines to carry over.
+    file: Option<Original>,
 }
 
-/// What stands below the end of a new list.
-pub struct OwnLines {
-    pub text: String,
-    /// What the operator should know of how they came about.
-    pub warnings: Vec<String>,
+/// The installed file with a new list in it.
+pub struct Replacement {
+    pub bytes: Vec<u8>,
+    /// The peers that the operator's own lines deny.
+    pub bans: Rules,
+    /// The peers whose `deny` was moved below the list, since it may be the operator's.
+    pub moved_bans: Vec<PeerId>,
+    /// One message for each of the operator's lines that a node cannot load.
+    pub broken_lines: Vec<String>,
 }
 
 pub fn is_installed(text: &str) -> bool {
@@ -51,6 +68,10 @@ impl Installed {
             if reading.rules.is_empty() {
                 return Err(unknown("it is empty".into()));
             }
+            if reading.rules.needs_default() {
+                let cause = missing_default(reading.rules.len());
+                return Err(format!("its serial is unknown: {cause}"));
+            }
             return Ok(Self {
                 rules: reading.rules,
                 ..Self::default()
@@ -62,66 +83,87 @@ impl Installed {
                 header.network
             ));
         }
-        let below_end = lines(&text).skip_while(|line| !is_end(line)).skip(1);
-        let own_lines = below_end.filter(|line| !is_header(line) && !is_signature(line));
         Ok(Self {
-            is_whole: header.digest == reading.rules.digest(),
+            matches_header: header.digest == reading.rules.digest(),
+            has_faults: !reading.faults.is_empty(),
+            file: Some(Original::new(bytes)?),
             rules: reading.rules,
-            own_lines: own_lines
-                .map(|line| line.text.trim().to_owned())
-                .filter(|line| !line.is_empty())
-                .collect(),
         })
     }
 
-    /// No `deny` of the operator's is lost, nor any that may be.
-    pub fn own_lines_under(&self, new: &Rules) -> OwnLines {
-        let mut text = String::new();
-        let mut warnings = Vec::new();
-        for line in &self.own_lines {
-            if !matches!(
-                parse_line(line),
-                Ok(Entry::Nothing | Entry::Peer(_, Rule::Deny))
-            ) {
-                warnings
-                    .push("a line below the list is no peer's `deny`, and is now a comment".into());
-                text += "# ";
+    /// Replaces the list, and keeps the operator's own lines byte for byte. The new list has
+    /// nothing that a carrier could have added to it.
+    pub fn with_list(
+        &self,
+        header: &Header,
+        rules: &Rules,
+        signature_lines: &[String],
+    ) -> Result<Replacement, String> {
+        let mut list = format!("{}\n{}", header_line(header), canonical_text(rules.iter()));
+        for line in signature_lines {
+            list += line;
+            list += "\n";
+        }
+        list += &format!("# {END_MARKER} # To deny a peer on this node alone, add a line below.\n");
+        let list_length = lines(&list).count();
+
+        let empty = Original::new(&[])?;
+        let file = self.file.as_ref().unwrap_or(&empty);
+        let mut edits = vec![Edit::Replace(0..0, list)];
+        let mut own_text = String::new();
+        let mut is_below_end = false;
+        for line in lines(file.text()) {
+            let is_own = match is_below_end {
+                true => !is_header(&line) && !is_signature(&line),
+                false => self.has_faults && may_be_a_mistyped_ban(&line),
+            };
+            match is_own {
+                true => own_text += line.text,
+                false => edits.push(Edit::remove(&line)),
             }
-            text += line;
-            text += "\n";
+            is_below_end |= is_end(&line);
         }
-        let is_lost = |peer: &_| !self.is_whole && new.peers.get(peer) != Some(&Rule::Deny);
-        let mut in_doubt: Vec<String> = self
-            .rules
-            .denied()
-            .filter(is_lost)
-            .map(|it| it.to_base58())
-            .collect();
-        in_doubt.sort_unstable();
-        for peer in in_doubt {
-            text += &format!("{peer} deny\n");
-            warnings.push(format!(
-                "it was no whole list, so the `deny` of {peer} is kept. That may have been the \
-                 governors', who have lifted it: to lift it too, delete its line at the end of the file"
-            ));
+        let moved_bans = self.bans_in_doubt(rules);
+        edits.extend(
+            moved_bans
+                .iter()
+                .map(|peer| Edit::append(file, format!("{peer} deny"))),
+        );
+
+        let mut bans = Rules::default();
+        let own_rules = Reading::of_new_list(&own_text).rules;
+        let denied = own_rules.denied().chain(moved_bans.iter().copied());
+        bans.peers.extend(denied.map(|peer| (peer, Rule::Deny)));
+        let describe = |line: Line<'_>| {
+            let cause = check_own_line(line.text).err()?;
+            Some(format!("line {}: {cause}", list_length + line.number))
+        };
+        Ok(Replacement {
+            bytes: file.apply(edits)?,
+            bans,
+            moved_bans,
+            broken_lines: lines(&own_text).filter_map(describe).collect(),
+        })
+    }
+
+    /// In a file that is unsigned or was edited, any `deny` may be the operator's.
+    fn bans_in_doubt(&self, new: &Rules) -> Vec<PeerId> {
+        if self.matches_header {
+            return Vec::new();
         }
-        OwnLines { text, warnings }
+        denied_only_by(&self.rules, new)
     }
 }
 
-/// Has nothing that a carrier could have added to the list.
-pub fn render(
-    header: &Header,
-    rules: &Rules,
-    signature_lines: &[String],
-    own_lines: &str,
-) -> String {
-    let mut text = format!("{header}\n{}", rules.canonical_lines().concat());
-    for line in signature_lines {
-        text += line;
-        text += "\n";
+/// Whether a line inside the list cannot be parsed, and may have been meant to deny a peer. A last
+/// line without a line end is what remains of a write that was cut short.
+fn may_be_a_mistyped_ban(line: &Line<'_>) -> bool {
+    !line.end().is_empty() && words(line.text).next() != Some("*") && parse_line(line.text).is_err()
+}
+
+fn check_own_line(line: &str) -> Result<(), String> {
+    match parse_line(line).map_err(|cause| cause.to_string())? {
+        Entry::Nothing | Entry::Peer(_, Rule::Deny) => Ok(()),
+        _ => Err("only a peer's `deny` may follow the list: put this in a second file".into()),
     }
-    text + &format!(
-        "# {END_MARKER} # To deny a peer on this node alone, add a line below.\n{own_lines}"
-    )
 }

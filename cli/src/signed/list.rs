@@ -6,7 +6,7 @@ use data_encoding::HEXLOWER;
 use libp2p_noise_hfs::{
     Fingerprint,
     internal::{
-        ListSignature,
+        ListSignature, digest_bytes,
         known_peers::{END_MARKER, HEADER_MARKER, Header, has_marker, marked_words},
     },
 };
@@ -49,7 +49,7 @@ impl SignedList {
 
     /// The signatures of the header that verify, one for each signer, in the order of the file.
     pub fn valid_signatures(&self) -> Vec<&ListSignature> {
-        let message = self.header.message();
+        let message = message(&self.header);
         let mut seen = HashSet::new();
         self.signatures
             .iter()
@@ -67,7 +67,7 @@ impl SignedList {
 
     /// The line of the first signature that does not verify.
     pub fn first_invalid_line(&self) -> Option<usize> {
-        let message = self.header.message();
+        let message = message(&self.header);
         self.signatures
             .iter()
             .find(|signature| !signature.value.verifies(&message))
@@ -98,6 +98,24 @@ pub fn is_end(line: &Line<'_>) -> bool {
     has_marker(line.text, END_MARKER)
 }
 
+/// The bytes that are signed.
+pub fn message(header: &Header) -> Vec<u8> {
+    let network = header.network.to_string();
+    let mut message = vec![network.len() as u8];
+    message.extend_from_slice(network.as_bytes());
+    message.extend_from_slice(&header.serial.to_be_bytes());
+    message.extend_from_slice(&header.expires.unix_seconds.to_be_bytes());
+    message.extend_from_slice(&digest_bytes(header.digest));
+    message
+}
+
+pub fn header_line(header: &Header) -> String {
+    format!(
+        "# {HEADER_MARKER} v1 network={} serial={} expires={} digest={}",
+        header.network, header.serial, header.expires, header.digest
+    )
+}
+
 pub fn signature_line(signature: &ListSignature) -> String {
     let hex = HEXLOWER.encode(&signature.to_bytes());
     format!("# {SIGNATURE_MARKER} v1 {hex}")
@@ -118,7 +136,7 @@ pub fn rewrite_signed_list(text: &str) -> Result<String, String> {
     let Some(list) = SignedList::parse(text)? else {
         return Ok(String::new());
     };
-    let mut lines = vec![list.header.to_string()];
+    let mut lines = vec![header_line(&list.header)];
     for signature in &list.signatures {
         lines.push(signature_line(&signature.value));
     }

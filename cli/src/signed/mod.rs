@@ -1,15 +1,17 @@
 //! Signed lists: known-peers files with a network, a serial, an expiry and signatures.
 //!
-//! The library reads the header, and `list` the signatures. `sign` is one command, and `serial`
-//! decides what it signs. `accept` is the other, and `installed` is the file that it writes.
-//! `changes` compares the rules of two lists.
+//! The library reads the header, and `list` the signatures. `sign` is one command: `serial` decides
+//! what it signs, `lift` checks the bans that it drops, and `terminal` asks. `accept` is the other,
+//! and `installed` is the file that it writes. `changes` compares the rules of two lists.
 
 pub mod accept;
 mod changes;
 mod installed;
+mod lift;
 mod list;
 mod serial;
 pub mod sign;
+mod terminal;
 
 use std::path::Path;
 

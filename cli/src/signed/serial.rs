@@ -25,6 +25,8 @@ pub struct Request<'a> {
     /// Of the list in force.
     pub previous: Option<&'a Header>,
     pub renews: bool,
+    /// The signer states that no node has seen the signatures in the file.
+    pub is_unpublished: bool,
     pub valid_for: Option<u16>,
     pub now: Time,
 }
@@ -55,21 +57,23 @@ impl Request<'_> {
         let is_unchanged = header.digest == self.digest && !self.renews;
         self.check_serial(header, is_unchanged)?;
         if !is_unchanged {
+            self.check_serial_is_free(&list)?;
             return self.start();
         }
         self.check_joinable(&list)
             .map_err(|cause| format!("{cause}. --renew starts the next serial"))?;
+        self.check_valid_for(header)?;
         Ok(Step::Join(list))
     }
 
     fn check_serial(&self, header: &Header, is_unchanged: bool) -> Result<(), String> {
         let serial = header.serial;
         match self.previous {
-            None if serial == 1 && is_unchanged => Ok(()),
+            None if serial == 1 && (is_unchanged || self.is_unpublished) => Ok(()),
             None => Err(
                 "above serial 1, `sign` needs the list that is in force: give it as \
-                         --previous FILE. If none was ever published, delete this file's header \
-                         and its signatures"
+                         --previous FILE. If serial 1 was never published, add --unpublished \
+                         to sign it again"
                     .into(),
             ),
             Some(previous) if header == previous || serial - 1 == previous.serial => Ok(()),
@@ -84,6 +88,31 @@ impl Request<'_> {
                 previous.serial
             )),
         }
+    }
+
+    /// Nodes that have one list refuse any other with the same serial.
+    fn check_serial_is_free(&self, list: &SignedList) -> Result<(), String> {
+        let is_in_force = self.previous == Some(&list.header);
+        if is_in_force || list.signatures.is_empty() || self.is_unpublished {
+            return Ok(());
+        }
+        Err(format!(
+            "serial {} has already been signed, with other rules or another expiry. If that list \
+             was published, fetch it and give it as --previous. If it was not, add --unpublished",
+            list.header.serial
+        ))
+    }
+
+    /// The first signer of a serial sets its expiry. A later one can only permit a distant expiry.
+    fn check_valid_for(&self, header: &Header) -> Result<(), String> {
+        if self.valid_for.is_some() && header.expires <= self.now.plus_days(MAX_UNASKED_DAYS) {
+            return Err(format!(
+                "--valid-for cannot change serial {}, which its first signer made valid until {}. \
+                 Leave the option out to add your signature, or add --renew to set a new expiry",
+                header.serial, header.expires
+            ));
+        }
+        Ok(())
     }
 
     fn start(&self) -> Result<Step, String> {
@@ -150,6 +179,7 @@ mod tests {
                 digest: KnownPeers::new().digest(),
                 previous: None,
                 renews: false,
+                is_unpublished: false,
                 valid_for: None,
                 now: Time { unix_seconds },
             };

@@ -2,21 +2,22 @@
 
 use std::{
     fs,
-    io::{self, IsTerminal, Write},
     path::{Path, PathBuf},
     sync::Arc,
 };
 
 use libp2p_noise_hfs::internal::{
     ListSignature,
-    known_peers::{Header, Network, Reading, Rules, Time},
+    known_peers::{END_MARKER, Network, Reading, Rules, Time},
 };
 
 use super::{
     changes::Changes,
-    list::{SignedList, is_end, is_header, is_signature, signature_line},
+    lift::{self, Lift},
+    list::{SignedList, header_line, is_end, is_header, is_signature, message, signature_line},
     print_header, print_signers,
     serial::{Request, Step},
+    terminal::Terminal,
 };
 use crate::{
     exit::{Exit, Fatal, dry_run_suffix, print, print_about, print_note, warn_of},
@@ -39,6 +40,9 @@ It first prints how the rules differ from the list in force, and on a terminal i
 rules have changed since the last signature, or with --renew, it starts the next serial and drops \
 the old signatures. Otherwise it joins them.
 
+The list must have a `*` line. If it drops a `deny` of the list in force, or loosens `*`, every \
+signer must say so with --lift.
+
 Exit status: 0 if the list is signed, 1 if you answer no, 2 if it is not fit to sign.
 
 Example:
@@ -55,13 +59,20 @@ pub struct Args {
     /// The list that is in force, such as your own node's. Needed above serial 1
     #[arg(long, value_name = "FILE")]
     previous: Option<PathBuf>,
-    /// For how many days `accept` takes a new serial [default: 30]. To join a list that is valid
-    /// for over 400 days, this must reach its expiry
+    /// For how many days `accept` takes a new serial [default: 30]. The first signer sets this. A
+    /// later signer gives it only to join a list that is valid for over 400 days
     #[arg(long, value_name = "DAYS", value_parser = clap::value_parser!(u16).range(1..=MAX_DAYS))]
     valid_for: Option<u16>,
     /// Start the next serial although the rules are the same
     #[arg(long)]
     renew: bool,
+    /// Allow the list to drop the `deny` of these peers. '*' allows a looser rule for everyone else
+    #[arg(long, value_name = "PEER", num_args = 1.., value_delimiter = ',')]
+    lift: Vec<Lift>,
+    /// State that the signatures in the file were never published, so that their serial can be used
+    /// for other rules or another expiry
+    #[arg(long)]
+    unpublished: bool,
     /// Print what would be signed, and leave the file as it is
     #[arg(long)]
     dry_run: bool,
@@ -76,8 +87,9 @@ pub fn run(args: &Args) -> Result<Exit, Fatal> {
     let store = Store::find(path)?;
     let key = args.key.as_deref().map(keys::load).transpose()?;
     let previous = load_previous(args)?;
+    let terminal = find_terminal(args)?;
+    let asks = terminal.is_some();
     // Nobody should have to wait for the lock while a person reads.
-    let asks = !args.yes && io::stdin().is_terminal();
     let lock = store.lock_unless(args.dry_run || asks)?;
 
     let bytes = rules::read(path)?;
@@ -90,14 +102,23 @@ pub fn run(args: &Args) -> Result<Exit, Fatal> {
         digest: rules.digest(),
         previous: previous.header.as_ref(),
         renews: args.renew,
+        is_unpublished: args.unpublished,
         valid_for: args.valid_for,
         now: Time::now(),
     };
 
+    let step = request.choose_step(list).map_err(not_replaced)?;
+    for name in lift::check(&previous, &rules, &args.lift).map_err(not_replaced)? {
+        warn_of(
+            path,
+            &format!("--lift {name} has no effect, since this list does not lift it"),
+        );
+    }
+
     // A node would take this line for the end of the list.
     let ends = lines(file.text()).filter(is_end);
     let mut edits: Vec<_> = ends.map(|line| Edit::remove(&line)).collect();
-    let (header, signers) = match request.choose_step(list).map_err(not_replaced)? {
+    let (header, signers) = match step {
         Step::Start(header) => {
             if old_signatures > 0 {
                 print_note(&format!(
@@ -106,13 +127,10 @@ pub fn run(args: &Args) -> Result<Exit, Fatal> {
             }
             let old_lines = lines(file.text()).filter(|line| is_header(line) || is_signature(line));
             edits.extend(old_lines.map(|line| Edit::remove(&line)));
-            edits.push(Edit::prepend(header.to_string()));
+            edits.push(Edit::prepend(header_line(&header)));
             (header, Vec::new())
         }
-        Step::Join(list) => {
-            warn_if_expiry_is_later(args, &list.header);
-            (list.header.clone(), list.signers())
-        }
+        Step::Join(list) => (list.header.clone(), list.signers()),
     };
 
     let changes = Changes::between(&previous, &rules);
@@ -135,22 +153,32 @@ pub fn run(args: &Args) -> Result<Exit, Fatal> {
         print_about(path, format!("this key has signed serial {serial} already"))?;
         return Ok(Exit::Passed);
     }
+    if let Some(terminal) = terminal
+        && !terminal.confirms(&format!("Sign {summary}?"))?
+    {
+        print_about(path, "not signed")?;
+        return Ok(Exit::Failed);
+    }
     let lock = match lock {
         Some(lock) => lock,
-        None if is_confirmed(&summary)? => store.lock()?,
-        None => {
-            print_about(path, "not signed")?;
-            return Ok(Exit::Failed);
-        }
+        None => store.lock()?,
     };
     if asks && rules::read(path)? != bytes {
         return Err(not_replaced("it has changed since it was shown".into()));
     }
-    let signature = ListSignature::new(&key, &header.message()).map_err(Fatal::local)?;
+    let signature = ListSignature::new(&key, &message(&header)).map_err(Fatal::local)?;
     edits.push(Edit::append(&file, signature_line(&signature)));
     store.replace(&file.apply(edits).map_err(not_replaced)?, lock)?;
     print_about(path, format!("signed {summary}"))?;
     Ok(Exit::Passed)
+}
+
+fn find_terminal(args: &Args) -> Result<Option<Terminal>, Fatal> {
+    if args.yes || args.dry_run {
+        return Ok(None);
+    }
+    let mut inputs = args.key.iter().chain(&args.previous);
+    Terminal::find(inputs.any(|path| path == Path::new("-")))
 }
 
 /// The rules of the list in force, with its header. Without `--previous` there are none.
@@ -186,36 +214,26 @@ fn parse_rules(path: &Path, bytes: &[u8]) -> Result<Arc<Rules>, Fatal> {
             "line {number}: a `deny` has run into its comment: start a new line before it"
         ));
     }
-    if reading.rules.is_empty() {
-        return refuse("it has no rules. To lift all rules, sign a file with the line `* any`");
+    let mut below_end = lines(&text).skip_while(|line| !is_end(line));
+    if let Some(line) = below_end.find(|line| !line.has_no_rule()) {
+        return refuse(&format!(
+            "line {}: it is below the `{END_MARKER}` line, where one node keeps its own bans. \
+             Delete it or, if it is meant for every node, move it above that line",
+            line.number
+        ));
+    }
+    if reading.rules.default.is_none() {
+        for warning in &reading.warnings {
+            warn_of(path, warning);
+        }
+        return refuse(
+            "it has no `*` line. If that line was lost, start again from the list in force. \
+             Otherwise add `* deny`, `* hybrid` or `* any` on a line of its own",
+        );
     }
     warnings::print_all(path, &text, &reading);
     for finding in warnings::lines_without_effect(&text, &reading.rules) {
         warn_of(path, &finding);
     }
     Ok(reading.rules)
-}
-
-fn is_confirmed(summary: &str) -> Result<bool, Fatal> {
-    write!(io::stderr(), "Sign {summary}? [y/N] ").map_err(Fatal::output)?;
-    let mut answer = String::new();
-    io::stdin().read_line(&mut answer).map_err(Fatal::local)?;
-    Ok(matches!(
-        answer.trim().to_ascii_lowercase().as_str(),
-        "y" | "yes"
-    ))
-}
-
-/// The first signer of a serial sets its expiry, so `--valid-for` cannot shorten it.
-fn warn_if_expiry_is_later(args: &Args, header: &Header) {
-    if let Some(days) = args.valid_for
-        && header.expires > Time::now().plus_days(days)
-    {
-        let finding = format!(
-            "this serial is valid until {}, longer than --valid-for says: --renew starts one with \
-             your expiry",
-            header.expires
-        );
-        warn_of(&args.file, &finding);
-    }
 }

@@ -246,24 +246,19 @@ async fn a_header_has_one_spelling() {
 }
 
 #[tokio::test]
-async fn an_old_a_forked_or_an_expired_list_is_refused() {
+async fn an_old_or_an_expired_list_is_refused() {
     let live = list(5).signed_by(&[1, 2]);
     let mut other_expiry = list(5);
     other_expiry.expires = ("9999-12-31T23:59:58Z", 253_402_300_798);
     let cases = [
         (list(4), "its serial, 4, is older than the one in force, 5"),
-        (other_expiry, "another list with the same serial"),
+        (other_expiry, "the same rules and another expiry"),
         (list(6).expired(), "it expired at 2020-01-01T00:00:00Z"),
         (List::new(6, ""), "it has no rule"),
     ];
     for (new, cause) in cases {
         assert_left_alone(&live, new.signed_by(&[1, 2]), 1, cause).await;
     }
-
-    let forked = List::new(5, "* deny\n").signed_by(&[1, 2]);
-    let ended = accept(&Scratch::with(&live), forked).await.expect(1);
-    assert_eq!(ended.stdout, format!("removed {PEER} hybrid\n"));
-    assert_has(&ended.stderr, "start from the list in force");
 
     // An expired list stays in force, keeps older lists out, and gives way to a newer one.
     let expired = list(5).expired().signed_by(&[1, 2]);
@@ -272,6 +267,45 @@ async fn an_old_a_forked_or_an_expired_list_is_refused() {
     accept(&Scratch::with(expired), list(6).signed_by(&[1, 2]))
         .await
         .expect(0);
+}
+
+#[tokio::test]
+async fn a_fork_is_reported_with_the_bans_that_differ() {
+    let [ours, theirs, both] = [(); 3].map(|()| PeerId::random());
+    let denying = |rules: String| List::new(5, &format!("{rules}{both} deny\n* deny\n"));
+    let before = installed(&denying(format!("{ours} deny\n{theirs} any\n")).signed_by(&[1, 2]));
+    let live = Scratch::with(format!("{before}{theirs} deny\n"));
+    let fork = denying(format!("{theirs} deny\n")).signed_by(&[2, 3]);
+    let ended = accept(&live, fork).await.expect(1);
+    let changes = format!("changed {theirs} from `any` to `deny`\nremoved {ours} deny\n");
+    assert_eq!(ended.stdout, changes);
+    assert_has(&ended.stderr, "the governors have forked");
+    let bans = format!("only by the list in force: {ours}. Denied only by this list: {theirs}. ");
+    assert_has(&ended.stderr, &bans);
+    assert_eq!(live.text(), format!("{before}{theirs} deny\n"));
+
+    let fork = denying(String::new()).signed_by(&[2, 3]);
+    assert_has(
+        &accept(&live, fork).await.expect(1).stderr,
+        "only by this list: nobody",
+    );
+}
+
+#[tokio::test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs /dev/full")]
+async fn the_status_tells_a_refused_list_from_a_result_that_cannot_be_printed() {
+    let live = Scratch::new();
+    let first = list(1).signed_by(&[1, 2]);
+    let fork = List::new(1, "* deny\n").signed_by(&[1, 2]);
+    for (new, status, cause) in [(&first, 3, "cannot print"), (&fork, 1, "forked")] {
+        let new = Scratch::with(new);
+        let options = two_of_three();
+        let mut args = vec!["-c", r#""$0" "$@" >/dev/full"#, TOOL, "accept"];
+        args.extend([live.path(), new.path()]);
+        args.extend(options.iter().map(String::as_str));
+        assert_has(&start("sh", &args).end().await.expect(status).stderr, cause);
+        assert_eq!(live.text(), installed(&first));
+    }
 }
 
 #[tokio::test]

@@ -42,7 +42,7 @@ async fn check_counts_the_rules_or_prints_every_fault() {
     assert_eq!(lines, ["line 1", "line 3"]);
     assert!(!faults.contains('\x1b'));
 
-    assert_has(&check("# all gone\n").await.expect(1).stdout, "no rule");
+    assert_has(&check("# all gone\n").await.expect(1).stdout, "0 rules");
 
     let missing = Scratch::new();
     let ended = run(&["check", missing.path()]).await.expect(2);
@@ -63,9 +63,9 @@ async fn check_warns_of_a_rule_that_has_joined_a_comment() {
     let b = PeerId::random();
     let key = key(1).fingerprint();
     let check = async |line: String| {
-        let file = Scratch::with(format!("{a} hybrid\n{line}\n"));
+        let file = Scratch::with(format!("{a} hybrid\n{line}\n* any\n"));
         let ended = run(&["check", file.path()]).await.expect(0);
-        assert_has(&ended.stdout, ": 1 rule\n");
+        assert_has(&ended.stdout, ": 2 rules\n");
         ended.stderr
     };
     let joined = [
@@ -127,11 +127,12 @@ async fn check_warns_of_peers_that_share_a_key() {
     let [a, b] = [PeerId::random(), PeerId::random()];
     let [shared, own] = [1, 2].map(|seed| key(seed).fingerprint().to_string());
     let upper = shared.to_uppercase();
-    let ended = check(format!("{a} {shared}\n{a} {own}\n\n{b} {upper}\n")).await;
+    let ended = check(format!("{a} {shared}\n{a} {own}\n\n{b} {upper}\n* any\n")).await;
     let warning = format!("lines 1, 4: different peers have the same key, {shared}");
     assert_has(&ended.expect(0).stderr, &warning);
 
-    let one_peer = format!("{a} {shared}\n/ip4/127.0.0.1/tcp/1/p2p/{a} {shared}\n# {b} {shared}\n");
+    let one_peer =
+        format!("{a} {shared}\n/ip4/127.0.0.1/tcp/1/p2p/{a} {shared}\n# {b} {shared}\n* any\n");
     assert_eq!(check(one_peer).await.expect(0).stderr, "");
 }
 
@@ -192,11 +193,13 @@ async fn several_files_end_with_the_digest_of_a_node_that_watches_them() {
     );
     assert!(ended.stdout.ends_with(&summary), "{}", ended.stdout);
 
-    let pinned = [1, 2].map(|seed| Scratch::with(format!("{peer} {}\n", key(seed).fingerprint())));
+    let pinned =
+        [1, 2].map(|seed| Scratch::with(format!("{peer} {}\n* any\n", key(seed).fingerprint())));
     let ended = run(&["check", pinned[0].path(), pinned[1].path()]).await;
     assert_has(&ended.expect(0).stderr, "no key in common");
 
-    let ended = run(&["check", pinned[0].path()]).await.expect(0);
+    let open_list = List::new(1, &format!("{peer} hybrid\n")).signed_by(&[1]);
+    let ended = check(open_list).await.expect(0);
     assert_has(&ended.stdout, "everyone else gets in");
 
     let broken = Scratch::with("nobody any\n");

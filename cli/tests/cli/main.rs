@@ -1,11 +1,13 @@
 //! The built binary, against real swarms and scripted peers on loopback.
 
 mod accept;
+mod add_default;
 mod answers;
 mod check;
 mod documents;
 mod identity;
 mod keys;
+mod lift;
 mod names;
 mod own_bans;
 mod pace;

@@ -7,7 +7,7 @@ use crate::support::{
     assert_has,
     lists::{List, accept, installed, sign},
     swarms::Node,
-    tool::{Scratch, pin, run},
+    tool::{Scratch, as_saved, pin, run},
 };
 
 fn list(serial: u64, peer: PeerId, rule: &str) -> String {
@@ -48,12 +48,12 @@ async fn a_deny_below_the_list_outlasts_new_lists_until_the_operator_removes_it(
 }
 
 #[tokio::test]
-async fn a_deny_in_a_file_that_is_no_whole_list_is_kept_with_a_warning() {
+async fn a_deny_in_an_unsigned_or_edited_file_is_kept_with_a_warning() {
     let [peer, both] = [PeerId::random(), PeerId::random()];
     let old = list(1, peer, "hybrid");
     let new = List::new(2, &format!("{peer} any\n{both} deny\n")).signed_by(&[1, 2]);
     for before in [
-        format!("{peer} deny\n{both} deny\n"),
+        format!("{peer} deny\n{both} deny\n* any\n"),
         format!("{old}{peer} deny\n"),
         installed(&old).replace(" hybrid", " deny"),
     ] {
@@ -70,19 +70,74 @@ async fn a_deny_in_a_file_that_is_no_whole_list_is_kept_with_a_warning() {
 }
 
 #[tokio::test]
-async fn nothing_but_a_deny_stays_in_force_below_the_list() {
+async fn the_operators_lines_stay_byte_for_byte() {
     let peer = PeerId::random();
-    let new = list(1, peer, "hybrid");
-    let signature = new.lines().last().unwrap();
-    let below = format!("# mine\n\n{peer} any\n* deny\n{peer} dney\n{signature}\n");
-    let live = Scratch::with(installed(&new) + &below);
-    let ended = run(&["check", live.path()]).await.expect(1);
-    assert_has(&ended.stdout, "only a peer's `deny` may follow");
+    let [old, new] = [1, 2].map(|serial| list(serial, peer, "hybrid"));
+    let own = [b"# Z\xfcrich\r\n\n  ", format!("{peer}\tDENY ").as_bytes()].concat();
+    let signature = format!("{}\n", old.lines().last().unwrap());
+    let live = Scratch::with([(installed(&old) + &signature).as_bytes(), &own].concat());
+    accept(&live, &new).await.expect(0);
+    assert_eq!(live.bytes(), [installed(&new).as_bytes(), &own].concat());
 
-    let ended = accept(&live, &new).await.expect(0);
-    assert_eq!(ended.stderr.matches("is now a comment").count(), 3);
-    let comments = format!("# mine\n# {peer} any\n# * deny\n# {peer} dney\n");
-    assert_eq!(live.text(), installed(&new) + &comments);
+    for live in as_saved(&format!("{}{peer} deny # Zürich\n", installed(&old))) {
+        let before = live.bytes();
+        accept(&live, &new).await.expect(0);
+        assert!(live.bytes().ends_with(&before[before.len() - 60..]));
+        assert_eq!(rule_in(&live, peer), Rule::Deny);
+    }
+}
+
+#[tokio::test]
+async fn a_broken_line_of_the_operators_stays_and_fails_every_run_but_holds_no_list_back() {
+    let peer = PeerId::random();
+    let [old, new] = [1, 2].map(|serial| list(serial, peer, "hybrid"));
+    let line = |text: String| (text + "\n").into_bytes();
+    let utf16 = format!("{peer} deny\r\n");
+    let cases = [
+        (line(format!("{peer} deny,")), "\"deny,\" is not a rule"),
+        (line(format!("deny {peer}")), "\"deny\" is not a peer id"),
+        (
+            line(format!("{peer} any")),
+            "only a peer's `deny` may follow",
+        ),
+        (line("* deny".into()), "only a peer's `deny` may follow"),
+        (
+            utf16.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            "it has a NUL character, as UTF-16",
+        ),
+    ];
+    for (own, cause) in cases {
+        let with_own = |list| [(installed(list) + "# mine\n").as_bytes(), &own].concat();
+        let live = Scratch::with(with_own(&old));
+        for result in ["accepted serial 2", "serial 2 is in force already"] {
+            let ended = accept(&live, &new).await.expect(2);
+            assert_has(&ended.stdout, result);
+            assert_has(&ended.stderr, &format!("line 8: {cause}"));
+            assert_eq!(live.bytes(), with_own(&new));
+        }
+        let checked = run(&["check", live.path()]).await.expect(1);
+        assert_has(&checked.stdout, &format!("line 8: {cause}"));
+    }
+}
+
+#[tokio::test]
+async fn a_mistyped_ban_inside_the_list_is_moved_below_it() {
+    let peer = PeerId::random();
+    let signed = list(1, peer, "hybrid");
+    let typo = format!("{peer} deny,\n");
+    for before in [
+        format!("{typo}{}", installed(&signed)),
+        format!("{signed}{typo}"),
+    ] {
+        let live = Scratch::with(before);
+        assert_has(&accept(&live, &signed).await.expect(2).stderr, "line 7: ");
+        assert_eq!(live.text(), installed(&signed) + &typo);
+    }
+
+    // What remains of a write that was cut short is not the operator's.
+    let live = Scratch::with(&signed[..signed.find("brid").unwrap()]);
+    accept(&live, &signed).await.expect(0);
+    assert_eq!(live.text(), installed(&signed));
 }
 
 #[tokio::test]
@@ -94,7 +149,7 @@ async fn a_carrier_cannot_put_a_deny_below_the_list() {
 }
 
 #[tokio::test]
-async fn a_copy_of_an_installed_list_is_signed_with_all_its_lines_and_is_not_pinned_into() {
+async fn a_local_ban_is_not_signed_for_everyone_and_an_installed_list_is_not_pinned_into() {
     let peer = PeerId::random();
     let live = Scratch::with(format!("{}{peer} deny\n", installed(&list(1, peer, "any"))));
     let node = Node::hybrid().serve().await;
@@ -102,6 +157,18 @@ async fn a_copy_of_an_installed_list_is_signed_with_all_its_lines_and_is_not_pin
     assert_has(&refused.stderr, "`accept`");
 
     let copy = Scratch::with(live.text());
+    let ended = sign(&copy, 1, &["--previous", live.path()]).await.expect(2);
+    assert_has(
+        &ended.stderr,
+        "line 7: it is below the `noise-hfs-end` line",
+    );
+    assert_has(&ended.stderr, "move it above that line");
+    assert_eq!(copy.text(), live.text());
+
+    copy.write(format!(
+        "{peer} deny\n{}# mine\n",
+        installed(&list(1, peer, "any"))
+    ));
     let ended = sign(&copy, 1, &["--previous", live.path()]).await.expect(0);
     assert_has(&ended.stdout, "from `any` to `deny`");
     assert_eq!(rule_in(&copy, peer), Rule::Deny);

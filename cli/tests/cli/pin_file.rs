@@ -130,7 +130,7 @@ async fn runs_at_once_lose_no_line() {
                 .map(async |node| pin(&file, &[&node.address]).await.expect(0)),
         )
         .await;
-        assert_eq!(KnownPeers::load(file.path()).unwrap().len(), count);
+        assert_eq!(file.text().parse::<KnownPeers>().unwrap().len(), count);
     }
 }
 
@@ -166,7 +166,8 @@ mod unix {
         );
         assert_ne!(new.ino(), old.ino(), "it was written in place");
         assert!(link.is_symlink() && middle.is_symlink());
-        assert_eq!(KnownPeers::load(&real).unwrap().len(), 2);
+        let text = fs::read_to_string(&real).unwrap();
+        assert_eq!(text.parse::<KnownPeers>().unwrap().len(), 2);
 
         fs::remove_file(&real)
             .and_then(|()| symlink("link", &real))

@@ -258,8 +258,9 @@ async fn a_new_user_gets_from_keygen_to_two_nodes_that_authenticate_each_other()
     let list = Scratch::with(fleet.join("\n"));
     let file = Scratch::new();
     pin(&file, &["--file", list.path()]).await.expect(0);
+    run(&["add-default", file.path(), "any"]).await.expect(0);
     let checked = run(&["check", file.path()]).await.expect(0);
-    assert_has(&checked.stdout, "2 rules");
+    assert_has(&checked.stdout, "3 rules");
     let dry_run = probe(&["--known-peers", file.path(), &fleet[0], &fleet[1]]).await;
     assert_has(&dry_run.expect(0).stderr, "2 accepted");
 

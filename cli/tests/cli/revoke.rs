@@ -122,7 +122,7 @@ async fn runs_at_once_lose_no_revocation() {
         .iter()
         .map(|peer| format!("{peer} hybrid\n"))
         .collect();
-    let file = Scratch::with(text);
+    let file = Scratch::with(text + "* deny\n");
     let revoke = async |peer: &PeerId| {
         run(&["revoke", file.path(), &peer.to_string()])
             .await

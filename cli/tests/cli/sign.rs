@@ -63,7 +63,7 @@ async fn signers_pass_a_file_round_and_see_what_they_sign() {
     assert_eq!(file.text(), signed_once);
 
     file.write(signed_once.replace("# members", "# all members"));
-    let second = sign(&file, 2, &["--valid-for=30"]).await.expect(0);
+    let second = sign(&file, 2, &[]).await.expect(0);
     assert_eq!(second.stdout, shown(&key(1).fingerprint().to_string()));
     assert_eq!(second.stderr, "");
     accept(&Scratch::new(), file.text()).await.expect(0);
@@ -83,8 +83,7 @@ async fn a_change_or_a_renewal_starts_the_next_serial() {
     assert_has(&renewed.stderr, "Signatures dropped: 2");
     assert_eq!(signature_count(&file), 1);
 
-    let joined = sign(&file, 2, &[previous, "--valid-for=1"]).await.expect(0);
-    assert_has(&joined.stderr, "longer than --valid-for");
+    let joined = sign(&file, 2, &[previous]).await.expect(0);
     assert_eq!(days_left(&joined), 7);
 
     in_force.write(file.text());
@@ -126,7 +125,7 @@ async fn a_file_that_is_in_doubt_is_not_signed() {
     let peer = PeerId::random();
     let cases = [
         ("nobody any\n".into(), "line 1"),
-        ("# nothing\n".into(), "it has no rules"),
+        ("# nothing\n".into(), "it has no `*` line"),
         (
             List::new(3, "* any\n")
                 .of_network("testnet")
@@ -185,6 +184,17 @@ async fn a_list_with_a_far_expiry_or_all_its_signatures_is_joined_only_up_to_the
 }
 
 #[tokio::test]
+async fn valid_for_is_an_error_where_it_cannot_set_the_expiry() {
+    let file = Scratch::with("* hybrid\n");
+    sign(&file, 1, &["--valid-for=30"]).await.expect(0);
+    for days in ["--valid-for=1", "--valid-for=30", "--valid-for=500"] {
+        let ended = sign(&file, 2, &[days]).await.expect(2);
+        assert_has(&ended.stderr, "--valid-for cannot change serial 1");
+        assert_eq!(signature_count(&file), 1);
+    }
+}
+
+#[tokio::test]
 async fn only_the_list_in_force_says_which_serial_may_be_signed() {
     let list = |serial, rules| List::new(serial, rules).signed_by(&[4]);
     let in_force = Scratch::with(list(5, "* deny\n"));
@@ -209,7 +219,7 @@ async fn only_the_list_in_force_says_which_serial_may_be_signed() {
     }
 
     let file = Scratch::with("* any\n");
-    let ended = sign(&file, 1, &[previous]).await.expect(0);
+    let ended = sign(&file, 1, &[previous, "--lift=*"]).await.expect(0);
     assert_has(&ended.stdout, "signed serial 6: 0 added, 1 changed");
     let ended = sign(&file, 2, &["--previous", file.path()]).await;
     assert_has(&ended.expect(2).stderr, "cannot vouch for itself");
@@ -255,7 +265,9 @@ async fn a_line_without_effect_is_not_signed_and_the_signer_is_told() {
         (format!("{peer} deny\n{cid} any\n"), "line 2: `deny`"),
         (format!("{peer} hybrid\n{peer} {pin}\n"), "line 1: a pin"),
     ] {
-        let ended = sign(&Scratch::with(text), 1, &[]).await.expect(0);
+        let ended = sign(&Scratch::with(text + "* deny\n"), 1, &[])
+            .await
+            .expect(0);
         assert_has(&ended.stderr, &format!("{warning} overrides it"));
         assert_eq!(ended.stderr.lines().count(), 1);
     }
@@ -265,19 +277,37 @@ async fn a_line_without_effect_is_not_signed_and_the_signer_is_told() {
 #[cfg_attr(not(target_os = "linux"), ignore = "needs util-linux's script")]
 async fn on_a_terminal_it_shows_and_then_asks() {
     let key_file = Scratch::with(key(1).to_pkcs8_pem());
-    for (option, answer, status) in [("", "\n", 1), ("", "Y\n", 0), ("--yes", "n\n", 0)] {
-        let file = Scratch::with("* hybrid\n");
-        let [list, key] = [file.path(), key_file.path()];
-        let command = format!("'{TOOL}' sign '{list}' --key '{key}' --network n {option}");
-        let mut running = start("script", &["-qec", &command, "/dev/null"]);
-        running.await_lines(1, "signed by: nobody").await;
-        if option.is_empty() {
-            assert_eq!(signature_count(&file), 0);
-            running = running.feed(answer).await;
+    let key = key_file.path();
+    // What stands before the tool and after its arguments.
+    let shells = [
+        (String::new(), format!("--key '{key}'")),
+        (format!("cat '{key}' |"), "--key -".into()),
+        (format!("cat '{key}' |"), "--key /dev/stdin".into()),
+        (format!("cat '{key}' |"), "--key - 2>&1 | cat".into()),
+    ];
+    for (before, after) in shells {
+        for (option, answer, is_signed) in
+            [("", "\n", false), ("", "Y\n", true), ("--yes", "", true)]
+        {
+            let file = Scratch::with("* hybrid\n");
+            let list = file.path();
+            let command = format!("{before} '{TOOL}' sign '{list}' --network n {option} {after}");
+            let mut running = start("script", &["-qec", &command, "/dev/null"]);
+            running.await_lines(1, "signed by: nobody").await;
+            if option.is_empty() {
+                assert_eq!(signature_count(&file), 0);
+                running = running.feed(answer).await;
+            }
+            // The status of a pipeline is that of its last command.
+            let status = i32::from(!is_signed && !after.ends_with("cat"));
+            let ended = running.end().await.expect(status);
+            assert_eq!(
+                ended.stdout.contains("[y/N]"),
+                option.is_empty(),
+                "{command}"
+            );
+            assert_eq!(signature_count(&file), usize::from(is_signed));
         }
-        let ended = running.end().await.expect(status);
-        assert_eq!(ended.stdout.contains("[y/N]"), option.is_empty());
-        assert_eq!(signature_count(&file), usize::from(status == 0));
     }
 }
 
@@ -285,9 +315,8 @@ async fn on_a_terminal_it_shows_and_then_asks() {
 async fn check_and_accept_warn_in_the_last_3_days() {
     for (days, warns) in [("--valid-for=3", true), ("--valid-for=4", false)] {
         let file = Scratch::with("* hybrid\n");
-        for seed in [1, 2] {
-            sign(&file, seed, &[days]).await.expect(0);
-        }
+        sign(&file, 1, &[days]).await.expect(0);
+        sign(&file, 2, &[]).await.expect(0);
         let checked = run(&["check", file.path()]).await;
         for ended in [checked, accept(&Scratch::new(), file.text()).await] {
             assert_eq!(ended.expect(0).stderr.contains("list expires at"), warns);

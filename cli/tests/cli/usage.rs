@@ -12,6 +12,7 @@ async fn has_a_version_and_help_with_examples() {
         "probe",
         "pin",
         "revoke",
+        "add-default",
         "sign",
         "accept",
         "identity",

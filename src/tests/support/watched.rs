@@ -5,7 +5,7 @@ use std::{fs, path::PathBuf, time::Instant};
 use tempfile::TempDir;
 
 use crate::{
-    KnownPeers,
+    KnownPeers, KnownPeersError,
     peers::watch::{self, Watcher},
 };
 
@@ -36,6 +36,13 @@ impl Watched {
             started: Instant::now(),
             peers,
         }
+    }
+
+    /// Loads the files as a new process would. On an error, nothing changes.
+    pub(crate) fn restart(&mut self) -> Result<(), KnownPeersError> {
+        let paths = (0..self.watchers.len()).map(|index| self.path(&index.to_string()));
+        (self.peers, self.watchers) = watch::open(paths)?;
+        Ok(())
     }
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {

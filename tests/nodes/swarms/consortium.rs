@@ -250,7 +250,9 @@ async fn a_revocation_lands_past_a_typo_a_full_disk_and_a_busy_job_and_an_empty_
     fs::write(emptied.folder.join("rules"), "").unwrap();
     emptied.process.kill().await.unwrap();
     let ended = spawn(&mut command_in(&emptied.folder)).end().await;
-    let says_why = ended.stderr.contains("rules: it has no rule");
+    let says_why = ended
+        .stderr
+        .contains("rules: it has 0 rules and no `*` line");
     assert!(ended.status == 1 && says_why, "{ended:?}");
 }
 

@@ -69,6 +69,8 @@ pub fn installed(list: &str) -> String {
     let lines = || list.split_inclusive('\n');
     let rules = list.parse::<KnownPeers>().unwrap().to_string();
     let mut rules: Vec<&str> = rules.split_inclusive('\n').collect();
+    // The text of the rules always has a `*` line, which a list need not have.
+    rules.retain(|rule| !rule.starts_with('*') || list.contains("\n* "));
     rules.sort_unstable();
     let header = lines().filter(has("# noise-hfs-list"));
     let signatures = lines().filter(has("# noise-hfs-signature"));

@@ -37,7 +37,7 @@ impl RulesFile {
 
     fn pinning_known_peer() -> Self {
         let key = MlDsaKey::load(built("ML_DSA_KEY")).unwrap();
-        Self::new(&format!("{} {}\n", known_peer(), key.fingerprint()))
+        Self::new(&format!("{} {}\n* any\n", known_peer(), key.fingerprint()))
     }
 
     fn append(&self, line: &str) {
@@ -135,7 +135,7 @@ fn a_revoked_listener_is_closed() {
 
 #[test]
 fn a_wrong_peer_that_is_denied_is_still_a_peer_id_mismatch() {
-    let file = RulesFile::new(&format!("{} deny\n", known_peer()));
+    let file = RulesFile::new(&format!("{} deny\n* any\n", known_peer()));
     let mut listener = Node::start(Patched, KNOWN_IDENTITY);
     let address = listener
         .address(TRANSPORTS[0])

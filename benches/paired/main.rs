@@ -82,6 +82,9 @@ struct Args {
     /// Be the listener whose memory is measured
     #[arg(long, hide = true)]
     listen_for: Option<usize>,
+    /// Be the process that watches a file with this many rules
+    #[arg(long, hide = true)]
+    file_of: Option<usize>,
     /// `cargo bench` passes this
     #[arg(long, hide = true)]
     bench: bool,
@@ -153,6 +156,10 @@ fn run(args: Args) -> Result<()> {
         true => Effort::Full,
         false => Effort::SmokeTest,
     };
+    if let Some(size) = args.file_of {
+        rule_files::print_row(size, effort);
+        return Ok(());
+    }
     let is_smoke_test = effort == Effort::SmokeTest && args.from.is_none();
     if args.network || is_smoke_test {
         network::measure_and_print(effort);

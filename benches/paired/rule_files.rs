@@ -1,14 +1,17 @@
-//! What a watched file costs, by the number of its rules: to load it, to hold it, and from the write
-//! of a `deny` to the closing of that peer's connection.
+//! What a watched file costs, by the number of its rules: the time to load it, its memory then and
+//! after changes, and the time from the write of a `deny` to the closing of that peer's connection.
 
 use std::{
-    fs::{self, File},
-    io::Write,
+    env,
+    fs::File,
+    io::{BufWriter, Write},
+    process::{self, Command},
+    thread,
     time::{Duration, Instant},
 };
 
 use libp2p::{PeerId, identity::Keypair};
-use libp2p_noise_hfs::KnownPeers;
+use libp2p_noise_hfs::{KnownPeers, Rule};
 
 use crate::{
     interleave::{Effort, percentile},
@@ -20,33 +23,77 @@ use crate::{
 
 /// The last is about the most that fit in a file.
 const SIZES: [usize; 3] = [10_000, 100_000, 500_000];
+const CHANGES: usize = 10;
 const REVOCATIONS: usize = 11;
 
+/// Each size gets a process of its own, so that none uses memory that another has freed.
 pub fn measure_and_print(effort: Effort) {
     println!(
-        "\n{:<16}{:>14}{:>14}{:>24}{:>10}",
-        "Rules in a file", "load, ms", "held, MiB", "to the closing, ms", "worst"
+        "\n{:<16}{:>10}{:>12}{:>20}{:>9}{:>21}{:>8}",
+        "Rules in a file",
+        "load, ms",
+        "held, MiB",
+        "after changes, MiB",
+        "highest",
+        "to the closing, ms",
+        "worst"
     );
-    // No rules are dropped, so that the next cannot take their memory.
-    let mut held = Vec::new();
-    for size in SIZES.map(|size| effort.scale(size)) {
-        let file = tempfile::NamedTempFile::new().unwrap();
-        let lines = (0..size).map(|_| format!("{} hybrid\n", PeerId::random()));
-        fs::write(&file, lines.collect::<String>() + "* hybrid\n").unwrap();
-
-        let resident = || resident_bytes(std::process::id()).map_or(f64::NAN, |it| it as f64);
-        let before = resident();
-        let started = Instant::now();
-        let rules = KnownPeers::watch([&file]).unwrap();
-        let load = started.elapsed().as_secs_f64() * 1e3;
-        let mebibytes = (resident() - before) / f64::from(1 << 20);
-
-        let appending = File::options().append(true).open(&file).unwrap();
-        let millis = alone(revoke_some(&rules, appending, effort));
-        let [median, worst] = [50, 99].map(|rank| percentile(&millis, rank));
-        println!("{size:<16}{load:>14.0}{mebibytes:>14.1}{median:>24.0}{worst:>10.0}");
-        held.push(rules);
+    for size in SIZES {
+        let mut process = Command::new(env::current_exe().unwrap());
+        process.args(["--file-of", &effort.scale(size).to_string()]);
+        process.args((effort == Effort::Full).then_some("--bench"));
+        assert!(process.status().unwrap().success());
     }
+}
+
+/// The other process.
+pub fn print_row(size: usize, effort: Effort) {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let mut writer = BufWriter::new(file.as_file());
+    for _ in 0..size {
+        writeln!(writer, "{} hybrid", PeerId::random()).unwrap();
+    }
+    writeln!(writer, "* hybrid").unwrap();
+    writer.into_inner().unwrap();
+
+    let resident = || resident_bytes(process::id()).map_or(f64::NAN, |it| it as f64);
+    let before = resident();
+    let mebibytes = || (resident() - before) / f64::from(1 << 20);
+    let started = Instant::now();
+    let rules = KnownPeers::watch([&file]).unwrap();
+    let load = started.elapsed().as_secs_f64() * 1e3;
+    let held = mebibytes();
+
+    let mut appending = File::options().append(true).open(&file).unwrap();
+    let mut changed = held;
+    let mut highest = held;
+    for _ in 0..effort.scale(CHANGES) {
+        change(&rules, &mut appending);
+        changed = mebibytes();
+        highest = highest.max(changed);
+    }
+
+    let millis = alone(revoke_some(&rules, appending, effort));
+    let [median, worst] = [50, 99].map(|rank| percentile(&millis, rank));
+    println!(
+        "{size:<16}{load:>10.0}{held:>12.1}{changed:>20.1}{highest:>9.1}{median:>21.0}{worst:>8.0}"
+    );
+}
+
+/// Appends a `deny`, which takes effect at once, and a line that waits until the file has settled.
+/// After each, it asks for the digest, as a node's metrics and log do.
+fn change(rules: &KnownPeers, file: &mut File) {
+    let [denied, admitted] = [PeerId::random(), PeerId::random()];
+    let lines = format!("{denied} deny\n{admitted} any\n");
+    file.write_all(lines.as_bytes()).unwrap();
+    for (peer, rule) in [(denied, Rule::Deny), (admitted, Rule::Any)] {
+        while rules.rule(&peer) != rule {
+            thread::sleep(Duration::from_millis(10));
+        }
+        rules.digest();
+    }
+    // The thread that logs the change holds the old rules until it has compared them with the new.
+    thread::sleep(Duration::from_secs(1));
 }
 
 async fn revoke_some(rules: &KnownPeers, mut file: File, effort: Effort) -> Vec<f64> {

@@ -15,7 +15,7 @@ use super::{
     },
 };
 use crate::{
-    Policy, admission::scope, config::IsUpgrade, error::Error, protocol::CLASSICAL_ID,
+    Policy, admission::scope, config::IsUpgrade, error::Error, noise::CLASSICAL_ID,
     security::SecuredBy, stream::Output,
 };
 

@@ -11,7 +11,7 @@ use libp2p_identity::Keypair;
 pub use crate::crypto::marked::{MARK, PUBLIC, SECRET};
 use crate::{
     Config, Error, Output, Policy,
-    crypto::{Entropy, SystemEntropy, marked::mark},
+    crypto::{self, Entropy, SystemEntropy, marked::mark},
     upgrade::upgrade,
 };
 
@@ -34,7 +34,7 @@ pub async fn handshake<T: AsyncRead + AsyncWrite + Unpin>(
 struct SecretEntropy;
 
 impl Entropy for SecretEntropy {
-    fn fill(&mut self, bytes: &mut [u8]) -> Result<(), Error> {
+    fn fill(&mut self, bytes: &mut [u8]) -> Result<(), crypto::Error> {
         SystemEntropy.fill(bytes)?;
         mark(bytes, SECRET);
         Ok(())

@@ -5,7 +5,7 @@ use std::{collections::HashSet, io};
 use libp2p_core::{Endpoint, multiaddr, multihash::Multihash};
 use libp2p_identity::{DecodingError, PeerId};
 
-use crate::{key::Fingerprint, protocol::Protocol};
+use crate::{crypto, noise::Protocol, security::Fingerprint};
 
 /// Why a handshake, a stream or the making of a key failed. Every error is final for its
 /// connection.
@@ -303,6 +303,22 @@ impl Error {
         move |cause| Self::Local {
             action,
             reason: cause.to_string(),
+        }
+    }
+}
+
+impl From<crypto::Error> for Error {
+    fn from(error: crypto::Error) -> Self {
+        match error {
+            crypto::Error::InvalidKemKey => Self::InvalidKemKey,
+            crypto::Error::LowOrderKey => Self::LowOrderKey,
+            crypto::Error::BadHandshakeTag => Self::BadHandshakeTag,
+            crypto::Error::BadFrameTag => Self::BadFrameTag,
+            crypto::Error::MessageTooShort { received, minimum } => {
+                Self::MessageTooShort { received, minimum }
+            }
+            crypto::Error::NonceExhausted => Self::NonceExhausted,
+            crypto::Error::Local { action, reason } => Self::Local { action, reason },
         }
     }
 }

@@ -94,6 +94,7 @@ mod frame;
 pub mod fuzzing;
 #[doc(hidden)]
 pub mod internal;
+#[cfg(feature = "ml-dsa")]
 mod key;
 mod lock;
 #[allow(missing_docs, reason = "public for the tool alone")]
@@ -104,7 +105,6 @@ mod parse;
 mod payload;
 #[allow(missing_docs, reason = "some items are public for the tool alone")]
 mod peers;
-mod protocol;
 mod security;
 #[cfg(feature = "swarm")]
 mod stack;
@@ -121,7 +121,7 @@ mod version;
 mod websocket;
 
 #[cfg(feature = "ml-dsa")]
-pub use self::key::{Fingerprint, MlDsaKey};
+pub use self::key::MlDsaKey;
 #[cfg(feature = "metrics")]
 pub use self::observe::Metrics;
 #[cfg(feature = "swarm")]
@@ -131,11 +131,11 @@ pub use self::{
     beside::Beside,
     config::{Config, Policy, WithRules, WithoutRules},
     error::{Error, Refusal},
+    noise::Protocol,
     observe::{HandshakeEvent, Outcome},
     parse::ParseError,
     payload::protocol_list::DowngradeCheck,
     peers::{KnownPeers, KnownPeersError, Rule, RulesDigest},
-    protocol::Protocol,
-    security::Security,
+    security::{Fingerprint, Security},
     stream::Output,
 };

@@ -13,12 +13,11 @@ use futures::{AsyncRead, AsyncWrite};
 
 use crate::{
     admission::{Holder, Task, Ticket},
-    crypto::{SelectedBackend, TAG_LEN},
+    crypto::{self, SelectedBackend, TAG_LEN},
     error::Error,
     frame::{COPY_LEN, Framed, MAX_BODY_LEN},
-    noise::Session,
+    noise::{Protocol, Session},
     payload::VerifiedPeer,
-    protocol::Protocol,
     security::Security,
 };
 
@@ -155,7 +154,7 @@ impl<T: AsyncRead + Unpin> Output<T> {
             }
             self.ticket().expect_no_answer();
             let cipher = &mut self.session.receive;
-            match cipher.decrypt(&[], self.framed.received(), || Error::BadFrameTag) {
+            match cipher.decrypt(&[], self.framed.received(), || crypto::Error::BadFrameTag) {
                 Ok([]) => {}
                 Ok(plaintext) => {
                     self.plaintext = 0..plaintext.len();
@@ -165,7 +164,8 @@ impl<T: AsyncRead + Unpin> Output<T> {
                     // Someone is tampering with this connection, so stop writing to it too.
                     self.write_failure = Some(io::ErrorKind::InvalidData);
                     self.holder.wake(Task::Writer);
-                    return Poll::Ready(Err(io::Error::new(io::ErrorKind::InvalidData, error)));
+                    let error = io::Error::new(io::ErrorKind::InvalidData, Error::from(error));
+                    return Poll::Ready(Err(error));
                 }
             }
         }

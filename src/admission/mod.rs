@@ -26,9 +26,9 @@ pub(crate) use self::{
 use self::{registry::Registry, scope::Address};
 use crate::{
     error::{Error, Refusal},
+    noise::Protocol,
     observe::{Action, Observers},
     peers::{Change, KnownPeers, LogLine, Rule, Subscriber},
-    protocol::Protocol,
     security::{SecuredBy, Security},
 };
 

@@ -20,13 +20,13 @@ use crate::{
     admission::Enforcement,
     crypto::{Entropy, SystemEntropy},
     error::Error,
+    noise::{CLASSICAL_ID, HYBRID_ID},
     observe::HandshakeEvent,
     payload::{
         Signer,
         protocol_list::{DowngradeCheck, MAX_PROTOCOL_IDS},
     },
     peers::KnownPeers,
-    protocol::{CLASSICAL_ID, HYBRID_ID},
 };
 
 /// The security upgrade: give it to libp2p wherever `libp2p::noise::Config` goes.

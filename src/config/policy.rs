@@ -3,8 +3,8 @@
 use std::iter::once;
 
 use crate::{
+    noise::{CLASSICAL_ID, HYBRID_ID},
     parse::named,
-    protocol::{CLASSICAL_ID, HYBRID_ID},
 };
 
 /// Which protocols a node offers. The dialer's order decides what runs.

@@ -9,8 +9,9 @@ use aws_lc_rs::{
 };
 use zeroize::Zeroizing;
 
-use super::{AeadKey, Backend, BadTag, DhKeypair, DhPublicKey, Nonce, Secret, Tag, hash::Hash};
-use crate::error::Error;
+use super::{
+    AeadKey, Backend, BadTag, DhKeypair, DhPublicKey, Error, Nonce, Secret, Tag, hash::Hash,
+};
 
 pub(crate) enum AwsLc {}
 
@@ -112,12 +113,9 @@ mod dsa {
         KeyPair, ML_DSA_65, ML_DSA_65_SIGNING, PqdsaKeyPair, VerificationAlgorithm,
     };
 
-    use crate::{
-        crypto::{
-            Entropy,
-            dsa::{DSA_SIGNATURE_LEN, Dsa, DsaPublicKey, DsaSignature},
-        },
-        error::Error,
+    use crate::crypto::{
+        Entropy, Error,
+        dsa::{DSA_SIGNATURE_LEN, Dsa, DsaPublicKey, DsaSignature},
     };
 
     impl Dsa for super::AwsLc {

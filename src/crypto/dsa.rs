@@ -4,8 +4,7 @@
 use ml_dsa::{ExpandedSigningKey, MlDsa65, Signature, VerifyingKey};
 use zeroize::Zeroizing;
 
-use super::{Entropy, rng::with_rng};
-use crate::error::Error;
+use super::{Entropy, Error, rng::with_rng};
 
 pub(crate) const DSA_KEY_LEN: usize = 1952;
 pub(crate) const DSA_SIGNATURE_LEN: usize = 3309;

@@ -2,7 +2,7 @@
 
 use zeroize::Zeroizing;
 
-use crate::error::Error;
+use super::Error;
 
 pub(crate) trait Entropy {
     fn fill(&mut self, bytes: &mut [u8]) -> Result<(), Error>;

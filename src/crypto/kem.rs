@@ -3,8 +3,7 @@
 use ml_kem::{Decapsulate, DecapsulationKey768, Encapsulate, EncapsulationKey768, KeyExport};
 use zeroize::Zeroize;
 
-use super::{Entropy, Secret, rng::with_rng};
-use crate::error::Error;
+use super::{Entropy, Error, Secret, rng::with_rng};
 
 pub(crate) const KEM_KEY_LEN: usize = 1184;
 pub(crate) const KEM_CIPHERTEXT_LEN: usize = 1088;

@@ -5,8 +5,9 @@
 
 use std::{hint::black_box, marker::PhantomData, sync::OnceLock};
 
-use super::{AeadKey, Backend, BadTag, DhKeypair, DhPublicKey, Nonce, Secret, Tag, hash::Hash};
-use crate::error::Error;
+use super::{
+    AeadKey, Backend, BadTag, DhKeypair, DhPublicKey, Error, Nonce, Secret, Tag, hash::Hash,
+};
 
 /// For a value that only this node may know.
 pub const SECRET: bool = true;

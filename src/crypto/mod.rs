@@ -1,4 +1,5 @@
-//! The primitives. No other module names a crypto crate.
+//! The cryptographic primitives. No other module names a crypto crate, and this one imports nothing
+//! from libp2p or from the rest of this crate.
 
 // Test builds hold both back ends, so that one can be run against the other.
 #[cfg(any(
@@ -9,6 +10,7 @@ pub(crate) mod aws_lc;
 #[cfg(feature = "ml-dsa")]
 pub(crate) mod dsa;
 mod entropy;
+mod error;
 pub(crate) mod hash;
 pub(crate) mod kem;
 #[cfg(constant_time)]
@@ -23,10 +25,12 @@ use zeroize::Zeroizing;
 use self::aws_lc::AwsLc as Library;
 #[cfg(any(test, fuzzing))]
 pub(crate) use self::entropy::FixedEntropy;
-pub(crate) use self::entropy::{Entropy, SystemEntropy};
 #[cfg(any(not(feature = "aws-lc-rs"), target_arch = "wasm32"))]
 use self::pure_rust::PureRust as Library;
-use crate::error::Error;
+pub(crate) use self::{
+    entropy::{Entropy, SystemEntropy},
+    error::Error,
+};
 
 #[cfg(not(constant_time))]
 pub(crate) type SelectedBackend = Library;

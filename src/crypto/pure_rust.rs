@@ -7,8 +7,9 @@ use sha2::{Digest, Sha256};
 use x25519_dalek::{PublicKey, StaticSecret};
 use zeroize::{Zeroize, Zeroizing};
 
-use super::{AeadKey, Backend, BadTag, DhKeypair, DhPublicKey, Nonce, Secret, Tag, hash::Hash};
-use crate::error::Error;
+use super::{
+    AeadKey, Backend, BadTag, DhKeypair, DhPublicKey, Error, Nonce, Secret, Tag, hash::Hash,
+};
 
 pub(crate) enum PureRust {}
 
@@ -90,13 +91,10 @@ impl AeadKey for Box<ChaCha20Poly1305> {
 mod dsa {
     use ml_dsa::{ExpandedSigningKey, MlDsa65};
 
-    use crate::{
-        crypto::{
-            Entropy,
-            dsa::{Dsa, DsaPublicKey, DsaSignature, verify_in_context},
-            rng::with_rng,
-        },
-        error::Error,
+    use crate::crypto::{
+        Entropy, Error,
+        dsa::{Dsa, DsaPublicKey, DsaSignature, verify_in_context},
+        rng::with_rng,
     };
 
     impl Dsa for super::PureRust {

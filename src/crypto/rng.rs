@@ -2,8 +2,7 @@
 
 use rand_core::{Infallible, TryCryptoRng, TryRng, utils::next_word_via_fill};
 
-use super::Entropy;
-use crate::error::Error;
+use super::{Entropy, Error};
 
 /// Runs `work` with `entropy` as its generator. If the entropy fails, the output is discarded.
 pub(super) fn with_rng<E: Entropy, R>(

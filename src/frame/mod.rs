@@ -15,7 +15,7 @@ use std::{
 use futures::{AsyncRead, AsyncWrite};
 
 use self::{reader::FrameReader, writer::FrameWriter};
-use crate::error::Error;
+use crate::{crypto, error::Error};
 
 const HEADER_LEN: usize = 2;
 pub(crate) const MAX_BODY_LEN: usize = u16::MAX as usize;
@@ -23,7 +23,7 @@ pub(crate) const MAX_BODY_LEN: usize = u16::MAX as usize;
 /// Appends one frame to `out`. `write` writes its body.
 pub(crate) fn append_frame<R>(
     out: &mut Vec<u8>,
-    write: impl FnOnce(&mut Vec<u8>) -> Result<R, Error>,
+    write: impl FnOnce(&mut Vec<u8>) -> Result<R, crypto::Error>,
 ) -> Result<R, Error> {
     let mut body = Vec::new();
     let written = write(&mut body)?;
@@ -108,7 +108,7 @@ impl<T: AsyncRead + AsyncWrite + Unpin> Framed<T> {
     /// Sends and flushes one frame. `write` appends its body, and if that fails nothing is sent.
     pub(crate) async fn send<R>(
         &mut self,
-        write: impl FnOnce(&mut Vec<u8>) -> Result<R, Error>,
+        write: impl FnOnce(&mut Vec<u8>) -> Result<R, crypto::Error>,
     ) -> Result<R, Error> {
         self.park();
         let written = self.writer.finish(|buffer, _| write(buffer))?;

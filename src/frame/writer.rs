@@ -9,7 +9,7 @@ use std::{
 use futures::AsyncWrite;
 
 use super::{COPY_LEN, HEADER_LEN, MAX_BODY_LEN, header, spare::FOR_WRITING};
-use crate::error::Error;
+use crate::{crypto, error::Error};
 
 /// Large enough for a handshake message that has no co-signature.
 const MIN_BUFFER_LEN: usize = 1536;
@@ -63,7 +63,7 @@ impl FrameWriter {
     /// or encrypt the body. Then the header is filled in.
     pub(crate) fn finish<R>(
         &mut self,
-        complete: impl FnOnce(&mut Vec<u8>, usize) -> Result<R, Error>,
+        complete: impl FnOnce(&mut Vec<u8>, usize) -> Result<R, crypto::Error>,
     ) -> Result<R, Error> {
         // Makes sure that there is a buffer, with room for the header.
         self.append(&[], 0);

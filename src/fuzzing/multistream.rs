@@ -3,7 +3,7 @@
 use super::fixture::{DIALER, Playback, Transcript, spin};
 use crate::{
     multistream::{HEADER, NOT_AVAILABLE, encode},
-    protocol::Protocol,
+    noise::Protocol,
     stack::negotiation::{Guess, Negotiation},
 };
 

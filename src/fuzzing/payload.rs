@@ -7,14 +7,13 @@ use libp2p_identity::Keypair;
 
 use crate::{
     DowngradeCheck, Error, MlDsaKey, Policy,
-    noise::Claim,
+    noise::{CLASSICAL_ID, Claim, HYBRID_ID},
     payload::{
         Extensions, LocalIdentity, SignatureCache, VerifiedPeer,
         certhashes::{self, Certhashes},
         co_signature, encode_ids, muxers, of_listener, protocol_list,
     },
-    protocol::{CLASSICAL_ID, HYBRID_ID, Negotiated},
-    security::CoSignature,
+    security::{CoSignature, Negotiated},
 };
 
 const STATIC_KEY: [u8; 32] = [1; 32];

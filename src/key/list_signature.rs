@@ -7,7 +7,7 @@ use crate::{
         dsa::{DsaPublicKey, DsaSignature, sign_in_context, verify_in_context},
     },
     error::Error,
-    key::Fingerprint,
+    security::Fingerprint,
 };
 
 /// A co-signature has the empty context, so neither kind of signature is valid as the other.

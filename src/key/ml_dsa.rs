@@ -13,12 +13,12 @@ use zeroize::Zeroizing;
 use super::{describe_key_path, pem};
 use crate::{
     crypto::{
-        Entropy, Secret, SelectedBackend, SystemEntropy,
+        self, Entropy, Secret, SelectedBackend, SystemEntropy,
         dsa::{Dsa, DsaPublicKey, DsaSignature, expands_to},
         hash::sha256,
     },
     error::Error,
-    key::Fingerprint,
+    security::Fingerprint,
 };
 
 const MAX_FILE_LEN: usize = 64 << 10;
@@ -142,7 +142,7 @@ impl MlDsaKey {
         &self.0.public
     }
 
-    pub(crate) fn sign(&self, message: &[u8]) -> Result<DsaSignature, Error> {
+    pub(crate) fn sign(&self, message: &[u8]) -> Result<DsaSignature, crypto::Error> {
         SelectedBackend::sign(&self.0.signing, message, &mut SystemEntropy)
     }
 }

@@ -1,9 +1,6 @@
 //! Noise §5.1: a key and its nonce counter.
 
-use crate::{
-    crypto::{AeadKey, Backend, BadTag, Nonce, Secret},
-    error::Error,
-};
+use crate::crypto::{AeadKey, Backend, BadTag, Error, Nonce, Secret};
 
 /// Unlike Noise's, it always has a key. Before the first `MixKey`, the symmetric state has none.
 pub(crate) struct CipherState<B: Backend> {

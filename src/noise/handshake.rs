@@ -9,15 +9,11 @@
 //! Each step consumes its state, so a step out of turn, or after an error, does not compile.
 //! Keys have their Noise names: `e` and `s` are ours, `re` and `rs` the peer's.
 
-use super::{cipher::CipherState, message::Message, symmetric::SymmetricState};
-use crate::{
-    crypto::{
-        Backend, DH_LEN, DhKeypair, DhPublicKey, Entropy, Secret, TAG_LEN,
-        hash::Hash,
-        kem::{KEM_CIPHERTEXT_LEN, KEM_KEY_LEN, KemKeypair, KemPublicKey},
-    },
-    error::Error,
-    protocol::Protocol,
+use super::{Protocol, cipher::CipherState, message::Message, symmetric::SymmetricState};
+use crate::crypto::{
+    Backend, DH_LEN, DhKeypair, DhPublicKey, Entropy, Error, Secret, TAG_LEN,
+    hash::Hash,
+    kem::{KEM_CIPHERTEXT_LEN, KEM_KEY_LEN, KemKeypair, KemPublicKey},
 };
 
 /// The least that ends messages B and C: a static key, its tag, and the tag of the payload.

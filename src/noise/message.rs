@@ -1,7 +1,7 @@
 //! Takes a received handshake message apart, field by field.
 
 use super::symmetric::SymmetricState;
-use crate::{crypto::Backend, error::Error};
+use crate::crypto::{Backend, Error};
 
 pub(super) struct Message<'a> {
     unread: &'a mut [u8],

@@ -1,11 +1,7 @@
 //! Noise §5.2: the chaining key and the handshake hash.
 
-use super::cipher::CipherState;
-use crate::{
-    crypto::{Backend, Secret, TAG_LEN, hash::Hash},
-    error::Error,
-    protocol::Protocol,
-};
+use super::{Protocol, cipher::CipherState};
+use crate::crypto::{Backend, Error, Secret, TAG_LEN, hash::Hash};
 
 pub(super) struct SymmetricState<B: Backend> {
     /// Boxed like the back ends' keys, so that moving the state leaves no copy of it behind.

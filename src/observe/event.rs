@@ -7,8 +7,8 @@ use libp2p_identity::PeerId;
 
 use crate::{
     error::Error,
-    protocol::{Negotiated, Protocol},
-    security::Security,
+    noise::Protocol,
+    security::{Negotiated, Security},
 };
 
 /// How one handshake ended. See [`Config::with_observer`](crate::Config::with_observer).

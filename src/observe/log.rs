@@ -10,8 +10,7 @@ use super::{
 };
 use crate::{
     error::{Error, Refusal},
-    protocol::Negotiated,
-    security::Security,
+    security::{Negotiated, Security},
 };
 
 /// Peers can cause most kinds of line at will, so those above `debug` are thinned out.

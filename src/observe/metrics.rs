@@ -12,7 +12,7 @@ use prometheus_client::{
 };
 
 use super::{Action, HandshakeEvent, Outcome, OverLimit, rule_metrics::RuleMetrics};
-use crate::{error::Error, peers::KnownPeers, protocol::Protocol, security::SecuredBy};
+use crate::{error::Error, noise::Protocol, peers::KnownPeers, security::SecuredBy};
 
 /// No label comes from a peer, so the number of series is fixed.
 type Labels<const N: usize> = [(&'static str, &'static str); N];

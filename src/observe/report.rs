@@ -4,7 +4,10 @@ use libp2p_identity::PeerId;
 use web_time::Instant;
 
 use super::{HandshakeEvent, Observers, Outcome};
-use crate::{error::Error, protocol::Negotiated, security::Security};
+use crate::{
+    error::Error,
+    security::{Negotiated, Security},
+};
 
 /// A running handshake. It reports when it is dropped, so one that times out is reported too.
 pub(crate) struct Report {

@@ -5,11 +5,10 @@ use libp2p_core::Endpoint;
 
 use super::{Extensions, LocalIdentity, VerifiedPeer};
 use crate::{
-    crypto::{SelectedBackend, dsa::Dsa, hash::Hash},
-    error::Error,
+    crypto::{Error, SelectedBackend, dsa::Dsa, hash::Hash},
     key::{MlDsaKey, fingerprint_of},
-    protocol::{Negotiated, Protocol},
-    security::CoSignature,
+    noise::Protocol,
+    security::{CoSignature, Negotiated},
 };
 
 /// The message that is co-signed. The hash ties the signature to this handshake, and the role ties

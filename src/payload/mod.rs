@@ -7,7 +7,7 @@ pub(crate) mod co_signature;
 #[cfg(not(feature = "ml-dsa"))]
 pub(crate) mod co_signature {
     use super::{Extensions, VerifiedPeer};
-    use crate::{protocol::Negotiated, security::CoSignature};
+    use crate::security::{CoSignature, Negotiated};
 
     pub(crate) fn verify(_: &VerifiedPeer, _: &Extensions, _: Negotiated) -> CoSignature {
         CoSignature::Absent

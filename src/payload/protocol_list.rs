@@ -4,10 +4,7 @@
 
 use super::{Extensions, VerifiedPeer, negotiated_index};
 use crate::{
-    crypto::hash::Hash,
-    error::Error,
-    parse::named,
-    protocol::{Negotiated, Protocol},
+    crypto::hash::Hash, error::Error, noise::Protocol, parse::named, security::Negotiated,
 };
 
 pub(crate) const MAX_PROTOCOL_IDS: usize = 32;

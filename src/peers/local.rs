@@ -6,7 +6,7 @@ use std::{collections::HashMap, sync::Mutex};
 use libp2p_identity::PeerId;
 
 use super::{KnownPeers, LogLine, Rule};
-use crate::{key::Fingerprint, lock::lock};
+use crate::{lock::lock, security::Fingerprint};
 
 /// The nodes of this process that follow one set of rules.
 #[derive(Default)]

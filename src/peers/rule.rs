@@ -6,9 +6,8 @@ use libp2p_identity::PeerId;
 
 use crate::{
     error::{Error, Refusal},
-    key::Fingerprint,
-    protocol::Protocol,
-    security::{CoSignature, SecuredBy},
+    noise::Protocol,
+    security::{CoSignature, Fingerprint, SecuredBy},
 };
 
 /// What a peer has to show to get a connection. See [`KnownPeers`](crate::KnownPeers).

@@ -20,7 +20,7 @@ use crate::{
     Enforcement::{self, Always, Report},
     Error, Fingerprint, KnownPeers, Metrics, MlDsaKey, Protocol, Refusal, Rule, Security,
     admission::{DialVerdict, Holder, HybridDemand, Task},
-    protocol::{CLASSICAL_ID, HYBRID_ID},
+    noise::{CLASSICAL_ID, HYBRID_ID},
     security::{CoSignature, SecuredBy},
 };
 

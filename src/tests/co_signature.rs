@@ -14,8 +14,8 @@ use super::support::{
 use crate::{
     Config, Error, KnownPeers, MlDsaKey, Refusal, Rule,
     crypto::{FixedEntropy, hash::Hash},
+    noise::HYBRID_ID,
     payload::Payload,
-    protocol::HYBRID_ID,
 };
 
 const HYBRID_SIDES: [Side; 2] = [SIDES[0], SIDES[1]];

@@ -11,8 +11,8 @@ use super::support::{
 use crate::{
     Config, DowngradeCheck, Error, Policy,
     crypto::hash::Hash,
+    noise::{CLASSICAL_ID, HYBRID_ID},
     payload::{Extensions, Payload},
-    protocol::{CLASSICAL_ID, HYBRID_ID},
 };
 
 const ALIAS: &str = "/noise-mlkem768-hfs/0.1.0";

@@ -15,8 +15,8 @@ use super::support::{
 };
 use crate::{
     Error,
+    noise::HYBRID_ID,
     payload::{Extensions, Payload},
-    protocol::HYBRID_ID,
 };
 
 fn certhashes(tags: impl IntoIterator<Item = u16>) -> HashSet<Multihash<64>> {

@@ -15,7 +15,7 @@ use super::support::{
 use crate::{
     Config, Error, Policy,
     multistream::{HEADER, NOT_AVAILABLE, encode},
-    protocol::{CLASSICAL_ID, HYBRID_ID},
+    noise::{CLASSICAL_ID, HYBRID_ID},
     stack::negotiation::{Guess, Negotiation},
 };
 

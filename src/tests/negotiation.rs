@@ -11,7 +11,7 @@ use super::support::{
 use crate::{
     Error, KnownPeers, Refusal, Rule,
     multistream::{HEADER, NOT_AVAILABLE as NA, encode},
-    protocol::{CLASSICAL_ID as C, HYBRID_ID as H},
+    noise::{CLASSICAL_ID as C, HYBRID_ID as H},
     stack::negotiation::{Guess, Negotiation},
 };
 

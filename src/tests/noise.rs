@@ -7,8 +7,8 @@ use super::support::{
     spy::split_keys,
 };
 use crate::{
-    Error, Protocol,
-    crypto::{Backend, DhKeypair, FixedEntropy, SelectedBackend as Selected},
+    Protocol,
+    crypto::{Backend, DhKeypair, Error, FixedEntropy, SelectedBackend as Selected},
     noise::{self, CipherState},
 };
 
@@ -96,10 +96,7 @@ fn a_low_order_ephemeral_key_is_refused_by_both_back_ends() {
 
 /// A back end that shows an all-zero static key. With it, every shared secret is a constant.
 mod zero_static {
-    use crate::{
-        Error,
-        crypto::{Backend, DhKeypair, DhPublicKey, Secret, pure_rust},
-    };
+    use crate::crypto::{Backend, DhKeypair, DhPublicKey, Error, Secret, pure_rust};
 
     pub(super) const SECRET: [u8; 32] = [0xee; 32];
 

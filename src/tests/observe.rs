@@ -15,7 +15,7 @@ use super::support::{
     pipe::socket_with,
     task::try_run,
 };
-use crate::{Config, DowngradeCheck, Protocol, protocol::CLASSICAL_ID};
+use crate::{Config, DowngradeCheck, Protocol, noise::CLASSICAL_ID};
 
 #[derive(Debug)]
 struct Seen {

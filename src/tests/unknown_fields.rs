@@ -16,7 +16,7 @@ use super::support::{
     pipe::pipe,
     task::run,
 };
-use crate::{Error, crypto::DhPublicKey, protocol::CLASSICAL_ID};
+use crate::{Error, crypto::DhPublicKey, noise::CLASSICAL_ID};
 
 const LENGTH_DELIMITED: u64 = 2;
 

@@ -13,7 +13,7 @@ use super::support::{
 };
 use crate::{
     Error, Protocol,
-    protocol::{CLASSICAL_ID, HYBRID_ID},
+    noise::{CLASSICAL_ID, HYBRID_ID},
 };
 
 #[test]

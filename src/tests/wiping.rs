@@ -27,7 +27,7 @@ use crate::{
         hash::sha256,
         kem::{KemKeypair, KemPublicKey},
     },
-    protocol::HYBRID_ID,
+    noise::HYBRID_ID,
     upgrade::upgrade,
 };
 

@@ -9,7 +9,7 @@ use libp2p_identity::PeerId;
 use crate::{
     admission::scope,
     config::Settings,
-    crypto::{Entropy, SelectedBackend, hash::Hash},
+    crypto::{self, Entropy, SelectedBackend, hash::Hash},
     error::Error,
     frame::Framed,
     noise::{self, AwaitingB, AwaitingC, Claim, SendingB, SendingC, Session},
@@ -17,8 +17,7 @@ use crate::{
     payload::{
         self, Extensions, VerifiedPeer, certhashes, co_signature, muxers, protocol_list::Passed,
     },
-    protocol::Negotiated,
-    security::{SecuredBy, Security},
+    security::{Negotiated, SecuredBy, Security},
     stream::Output,
 };
 
@@ -189,7 +188,7 @@ impl Handshake {
         &self,
         entropy: &mut impl Entropy,
         out: &mut Vec<u8>,
-    ) -> Result<AwaitingB<SelectedBackend>, Error> {
+    ) -> Result<AwaitingB<SelectedBackend>, crypto::Error> {
         noise::write_a(
             self.negotiated.protocol,
             &self.settings.prologue,
@@ -204,7 +203,7 @@ impl Handshake {
         state: SendingB<SelectedBackend>,
         entropy: &mut impl Entropy,
         out: &mut Vec<u8>,
-    ) -> Result<AwaitingC<SelectedBackend>, Error> {
+    ) -> Result<AwaitingC<SelectedBackend>, crypto::Error> {
         let payload = |hash: &Hash| {
             let mut extensions = self.extensions(hash)?;
             extensions.webtransport_certhashes = certhashes::encode(&self.settings.certhashes);
@@ -218,7 +217,7 @@ impl Handshake {
         state: SendingC<SelectedBackend>,
         listener: &Accepted,
         out: &mut Vec<u8>,
-    ) -> Result<Session<SelectedBackend>, Error> {
+    ) -> Result<Session<SelectedBackend>, crypto::Error> {
         let payload = |hash: &Hash| {
             let extensions = self.extensions(hash)?;
             Ok(payload::of_dialer(
@@ -232,7 +231,7 @@ impl Handshake {
 
     /// The extensions that both roles send.
     #[cfg_attr(not(feature = "ml-dsa"), expect(unused_variables))]
-    fn extensions(&self, payload_hash: &Hash) -> Result<Extensions, Error> {
+    fn extensions(&self, payload_hash: &Hash) -> Result<Extensions, crypto::Error> {
         let settings = &self.settings;
         let mut extensions = Extensions {
             stream_muxers: payload::encode_ids(&self.terms.muxers),

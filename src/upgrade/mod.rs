@@ -16,7 +16,7 @@ use crate::{
     config::{Config, IsUpgrade},
     crypto::{Entropy, SystemEntropy},
     error::Error,
-    protocol::Negotiated,
+    security::Negotiated,
     stream::Output,
 };
 

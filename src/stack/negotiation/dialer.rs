@@ -11,8 +11,7 @@ use crate::{
     error::Error,
     frame::{Framed, append_frame},
     multistream::{self, HEADER},
-    noise::AwaitingB,
-    protocol::{CLASSICAL_ID, Protocol},
+    noise::{AwaitingB, CLASSICAL_ID, Protocol},
     upgrade::{Handshake, Secured},
 };
 

@@ -10,7 +10,7 @@ use crate::{
     crypto::SystemEntropy,
     error::Error,
     multistream::{self, HEADER, NOT_AVAILABLE},
-    protocol::{CLASSICAL_ID, HYBRID_ID, Protocol},
+    noise::{CLASSICAL_ID, HYBRID_ID, Protocol},
 };
 
 /// Twice what a node can offer. A dialer that goes on after these is wasting this node's time.

@@ -12,7 +12,7 @@ use libp2p_identity::PeerId;
 pub(crate) use self::{dialer::Guess, plan::Plan};
 use crate::{
     config::Settings,
-    protocol::Negotiated,
+    security::Negotiated,
     upgrade::{Handshake, Secured, Terms},
 };
 

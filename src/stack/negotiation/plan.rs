@@ -1,7 +1,7 @@
 //! Which ids a dial proposes, and whether it guesses the answer.
 
 use super::super::hints::Likely;
-use crate::{admission::HybridDemand, protocol::CLASSICAL_ID};
+use crate::{admission::HybridDemand, noise::CLASSICAL_ID};
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Plan {
@@ -53,7 +53,7 @@ mod tests {
     use Policy::*;
 
     use super::*;
-    use crate::{Policy, protocol::HYBRID_ID};
+    use crate::{Policy, noise::HYBRID_ID};
 
     const ANY: HybridDemand = HybridDemand::None;
     const H: &str = HYBRID_ID;

@@ -8,9 +8,9 @@ use super::{Layer, Named, hexes};
 use crate::{
     Config, DowngradeCheck, Error, Policy, Protocol,
     crypto::{FixedEntropy, SelectedBackend},
-    noise::Claim,
+    noise::{CLASSICAL_ID, Claim, HYBRID_ID},
     payload::{VerifiedPeer, protocol_list::Passed},
-    protocol::{CLASSICAL_ID, HYBRID_ID, Negotiated},
+    security::Negotiated,
     tests::{
         support::{
             exchange::{exchange, honest, open, seal},

@@ -3,8 +3,8 @@
 use rand::{RngExt, SeedableRng, rngs::Xoshiro256PlusPlus};
 
 use crate::{
-    Error, Protocol,
-    crypto::{Backend, DhKeypair, DhPublicKey, FixedEntropy, hash::Hash},
+    Protocol,
+    crypto::{Backend, DhKeypair, DhPublicKey, Error, FixedEntropy, hash::Hash},
     noise::{self, CipherState, Claim, Session},
 };
 

@@ -16,9 +16,8 @@ use crate::{
     Config, Error, Output, Protocol,
     crypto::{DhKeypair, DhPublicKey, SelectedBackend, SystemEntropy, hash::Hash},
     frame::Framed,
-    noise::{self, Session},
+    noise::{self, CLASSICAL_ID, HYBRID_ID, Session},
     payload::Payload,
-    protocol::{CLASSICAL_ID, HYBRID_ID},
 };
 
 pub(crate) type Upgraded = Result<(PeerId, Output<Socket>), Error>;

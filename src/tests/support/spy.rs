@@ -3,10 +3,7 @@
 use std::{cell::RefCell, marker::PhantomData};
 
 use super::exchange::{Inputs, honest};
-use crate::{
-    Error,
-    crypto::{AeadKey, Backend, BadTag, Nonce, Secret, Tag},
-};
+use crate::crypto::{AeadKey, Backend, BadTag, Error, Nonce, Secret, Tag};
 
 thread_local!(static KEYS: RefCell<Vec<Secret>> = const { RefCell::new(Vec::new()) });
 

@@ -9,8 +9,8 @@ use crate::{
     Protocol,
     crypto::{FixedEntropy, SelectedBackend, dsa::Dsa, pure_rust::PureRust},
     key::fingerprint_of,
+    noise::{CLASSICAL_ID, HYBRID_ID},
     payload::{self, Extensions, LocalIdentity, co_signature, protocol_list},
-    protocol::{CLASSICAL_ID, HYBRID_ID},
     tests::support::{
         exchange::{Received, honest, seal},
         spy::split_keys,

@@ -1,6 +1,11 @@
-//! What a handshake has shown.
+//! The security properties of a connection.
 
-use crate::{key::Fingerprint, protocol::Protocol};
+mod fingerprint;
+mod negotiated;
+
+pub use self::fingerprint::Fingerprint;
+pub(crate) use self::negotiated::Negotiated;
+use crate::noise::Protocol;
 
 /// How one connection is secured, as of its handshake.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

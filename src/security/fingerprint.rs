@@ -7,7 +7,7 @@ use data_encoding::HEXLOWER_PERMISSIVE as HEX;
 use crate::parse::ParseError;
 
 /// The SHA-256 of an ML-DSA-65 public key. As text it is `ml-dsa-65:` and 64 hex digits, and
-/// letter case does not matter. Needs the feature `ml-dsa`.
+/// letter case does not matter.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Fingerprint(pub(crate) [u8; 32]);
 

@@ -2,8 +2,6 @@
 
 use std::fmt;
 
-use libp2p_core::Endpoint;
-
 pub(crate) const HYBRID_ID: &str = "/noise-mlkem768-hfs/0.2.0";
 pub(crate) const CLASSICAL_ID: &str = "/noise";
 
@@ -54,20 +52,5 @@ impl Protocol {
 impl fmt::Display for Protocol {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.label())
-    }
-}
-
-/// The result of the negotiation that comes before a handshake, and this node's role in both.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Negotiated {
-    pub(crate) role: Endpoint,
-    pub(crate) protocol: Protocol,
-    pub(crate) id: &'static str,
-}
-
-impl Negotiated {
-    pub(crate) fn new(role: Endpoint, id: &'static str) -> Self {
-        let protocol = Protocol::under(id);
-        Self { role, protocol, id }
     }
 }

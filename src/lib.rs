@@ -80,25 +80,15 @@
 )]
 
 mod admission;
-mod beside;
-#[cfg(all(feature = "stack", not(target_arch = "wasm32")))]
-#[path = "stack/built_in/mod.rs"]
-mod built_in;
 mod config;
-#[cfg(constant_time)]
-pub mod constant_time;
 mod crypto;
 mod error;
 mod frame;
-#[cfg(fuzzing)]
-pub mod fuzzing;
 #[doc(hidden)]
 pub mod internal;
 #[cfg(feature = "ml-dsa")]
 mod key;
 mod lock;
-#[allow(missing_docs, reason = "public for the tool alone")]
-mod multistream;
 mod noise;
 mod observe;
 mod parse;
@@ -106,29 +96,24 @@ mod payload;
 #[allow(missing_docs, reason = "some items are public for the tool alone")]
 mod peers;
 mod security;
-#[cfg(feature = "swarm")]
+#[cfg(any(feature = "_swarm", feature = "_tool"))]
 mod stack;
 mod stream;
 #[cfg(test)]
 mod tests;
 mod upgrade;
-#[cfg(feature = "libp2p-0_56")]
-// cargo-mutants would change `stack/` a second time.
-#[cfg_attr(false, mutants::skip)]
-pub mod v0_56;
-mod version;
-#[cfg(all(feature = "_websocket", not(target_arch = "wasm32")))]
-mod websocket;
+mod versions;
 
 #[cfg(feature = "ml-dsa")]
 pub use self::key::MlDsaKey;
 #[cfg(feature = "metrics")]
 pub use self::observe::Metrics;
+#[cfg(feature = "libp2p-0_56")]
+pub use self::versions::v0_56;
 #[cfg(feature = "swarm")]
-pub use self::stack::{Behaviour, Event, StackBuilder};
+pub use self::versions::v0_57::{Behaviour, Event, StackBuilder};
 pub use self::{
     admission::Enforcement,
-    beside::Beside,
     config::{Config, Policy, WithRules, WithoutRules},
     error::{Error, Refusal},
     noise::Protocol,
@@ -138,4 +123,5 @@ pub use self::{
     peers::{KnownPeers, KnownPeersError, Rule, RulesDigest},
     security::{Fingerprint, Security},
     stream::Output,
+    versions::v0_57::Beside,
 };

@@ -1,6 +1,6 @@
 #![no_main]
 
-use libp2p_noise_hfs::fuzzing;
+use libp2p_noise_hfs::internal::fuzzing;
 use libp2p_noise_hfs_fuzz::write_seeds;
 
 libfuzzer_sys::fuzz_target!(

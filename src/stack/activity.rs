@@ -1,4 +1,4 @@
-//! Tells the pending limit that a peer has sent something.
+//! Tells the handshake limit that a peer has sent something.
 //!
 //! The limit sees only a transport's future, and the socket is several layers inside it. Those
 //! layers do their work during `poll`, so a thread-local reaches through them.

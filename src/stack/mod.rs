@@ -1,28 +1,17 @@
-//! A node's transports, with the rules held on all of them.
+//! A stack: all the transports of a node, with the rules enforced on each of them.
 //!
-//! A dial goes from the swarm to `front`, through `guard`, into `transport`, and by `negotiation`
-//! to the handshake. `builder` puts them together. `built_in/` has the transports that need tokio,
-//! and is declared beside this module, since each version of libp2p has its own feature for it.
+//! The modules that are declared here do not depend on the version of libp2p. `swarm/` and
+//! `built_in/` do, so `crate::versions` compiles them once for each version.
 
-pub(super) mod activity;
-pub(super) mod address;
-mod behaviour;
-pub(super) mod builder;
-mod candidates;
-mod event;
-mod front;
-pub(super) mod guard;
+#[cfg(feature = "_swarm")]
+pub(crate) mod activity;
+#[cfg(feature = "_swarm")]
+pub(crate) mod handshake_limit;
+#[cfg(feature = "_swarm")]
 pub(crate) mod hints;
-mod ledger;
-mod muxer;
-mod muxing;
+#[allow(missing_docs, reason = "it is public only for the tool")]
+pub(crate) mod multistream;
+#[cfg(feature = "_swarm")]
 pub(crate) mod negotiation;
-mod pending;
-mod transport;
-
-pub use self::{behaviour::Behaviour, builder::StackBuilder, event::Event};
-use super::{Config, version};
-
-/// What a finished transport gives, and what a swarm takes.
-pub(super) type Connection = (version::PeerId, version::core::muxing::StreamMuxerBox);
-pub(super) type BoxedTransport = version::core::transport::Boxed<Connection>;
+#[cfg(all(feature = "_websocket", not(target_arch = "wasm32")))]
+pub(crate) mod websocket;

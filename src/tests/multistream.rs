@@ -14,9 +14,11 @@ use super::support::{
 };
 use crate::{
     Config, Error, Policy,
-    multistream::{HEADER, NOT_AVAILABLE, encode},
     noise::{CLASSICAL_ID, HYBRID_ID},
-    stack::negotiation::{Guess, Negotiation},
+    stack::{
+        multistream::{HEADER, NOT_AVAILABLE, encode},
+        negotiation::{Guess, Negotiation},
+    },
 };
 
 const ALIAS: &str = "/noise-mlkem768-hfs/0.1.0";

@@ -10,9 +10,11 @@ use super::support::{
 };
 use crate::{
     Error, KnownPeers, Refusal, Rule,
-    multistream::{HEADER, NOT_AVAILABLE as NA, encode},
     noise::{CLASSICAL_ID as C, HYBRID_ID as H},
-    stack::negotiation::{Guess, Negotiation},
+    stack::{
+        multistream::{HEADER, NOT_AVAILABLE as NA, encode},
+        negotiation::{Guess, Negotiation},
+    },
 };
 
 const ALIAS: &str = "/noise-mlkem768-hfs/0.1.0";

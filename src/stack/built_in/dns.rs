@@ -3,7 +3,7 @@
 use futures::{FutureExt, StreamExt, stream::FuturesUnordered};
 
 use super::{
-    stack::{
+    swarm::{
         address::{has_name, secures_itself},
         guard::{Guard, Resolver},
     },

@@ -8,8 +8,9 @@ use std::{io, time::Duration};
 
 use self::{dns::Dns, websocket::WebSocket};
 use super::{
-    Config, StackBuilder, stack,
-    stack::{
+    Config, StackBuilder,
+    swarm::{
+        self,
         builder::{AddTransports, boxed},
         guard::{Guard, Resolver},
     },

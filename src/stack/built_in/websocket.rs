@@ -29,7 +29,7 @@ use super::{
     },
     websocket_tcp::SharedTcp,
 };
-use crate::websocket::{Connection, MAX_MESSAGE_LEN, is_websocket, open};
+use crate::stack::websocket::{Connection, MAX_MESSAGE_LEN, is_websocket, open};
 
 type Listener = websocket::Config<SharedTcp>;
 

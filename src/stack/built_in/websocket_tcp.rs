@@ -11,17 +11,14 @@ use std::{
 
 use futures::{AsyncRead, AsyncWrite};
 
-use super::{
-    stack::activity::note_received,
-    version::{
-        core::{
-            Multiaddr, Transport,
-            transport::{Boxed, DialOpts, ListenerId, TransportError, TransportEvent},
-        },
-        tcp,
+use super::version::{
+    core::{
+        Multiaddr, Transport,
+        transport::{Boxed, DialOpts, ListenerId, TransportError, TransportEvent},
     },
+    tcp,
 };
-use crate::lock::lock;
+use crate::{lock::lock, stack::activity::note_received};
 
 #[derive(Clone)]
 pub(super) struct SharedTcp(Arc<Mutex<Boxed<Socket>>>);

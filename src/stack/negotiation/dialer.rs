@@ -10,8 +10,8 @@ use crate::{
     crypto::{SelectedBackend, SystemEntropy},
     error::Error,
     frame::{Framed, append_frame},
-    multistream::{self, HEADER},
     noise::{AwaitingB, CLASSICAL_ID, Protocol},
+    stack::multistream::{self, HEADER},
     upgrade::{Handshake, Secured},
 };
 

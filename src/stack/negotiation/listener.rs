@@ -5,12 +5,15 @@ use std::io;
 use futures::{AsyncRead, AsyncWrite};
 use libp2p_core::Endpoint;
 
-use super::{super::activity::note_received, Agreed, Negotiation};
+use super::{Agreed, Negotiation};
 use crate::{
     crypto::SystemEntropy,
     error::Error,
-    multistream::{self, HEADER, NOT_AVAILABLE},
     noise::{CLASSICAL_ID, HYBRID_ID, Protocol},
+    stack::{
+        activity::note_received,
+        multistream::{self, HEADER, NOT_AVAILABLE},
+    },
 };
 
 /// Twice what a node can offer. A dialer that goes on after these is wasting this node's time.

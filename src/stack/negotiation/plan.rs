@@ -1,7 +1,6 @@
 //! Which ids a dial proposes, and whether it guesses the answer.
 
-use super::super::hints::Likely;
-use crate::{admission::HybridDemand, noise::CLASSICAL_ID};
+use crate::{admission::HybridDemand, noise::CLASSICAL_ID, stack::hints::Likely};
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Plan {

@@ -14,7 +14,7 @@ use futures::{
 use libp2p_core::Endpoint::{Dialer, Listener};
 use libp2p_noise_hfs::{
     Error, Output,
-    constant_time::{MARK, PUBLIC, SECRET, handshake},
+    internal::constant_time::{MARK, PUBLIC, SECRET, handshake},
 };
 
 fn mark(bytes: &mut [u8], is_secret: bool) {

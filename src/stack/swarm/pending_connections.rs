@@ -13,7 +13,7 @@ use crate::{admission::Ticket, lock::lock};
 
 type Key = (PeerId, ConnectedPoint);
 
-pub(super) struct Ledger {
+pub(super) struct PendingConnections {
     /// The stack has rules or `RequireHybrid`, so no connection may pass it by.
     pub(super) is_exclusive: bool,
     pub(super) is_behaviour_polled: AtomicBool,
@@ -21,7 +21,7 @@ pub(super) struct Ledger {
     entries: Mutex<HashMap<Key, Vec<Arc<Ticket>>>>,
 }
 
-impl Ledger {
+impl PendingConnections {
     pub(super) fn new(is_exclusive: bool) -> Arc<Self> {
         Arc::new(Self {
             is_exclusive,
@@ -36,7 +36,7 @@ impl Ledger {
             .or_default()
             .push(ticket.clone());
         Entry {
-            ledger: self,
+            pending: self,
             key,
             ticket,
         }
@@ -49,14 +49,14 @@ impl Ledger {
 
 /// Takes its ticket out of the ledger when it is dropped.
 pub(super) struct Entry {
-    ledger: Arc<Ledger>,
+    pending: Arc<PendingConnections>,
     key: Key,
     ticket: Arc<Ticket>,
 }
 
 impl Drop for Entry {
     fn drop(&mut self) {
-        let mut entries = lock(&self.ledger.entries);
+        let mut entries = lock(&self.pending.entries);
         let mut tickets = entries.remove(&self.key).unwrap_or_default();
         tickets.retain(|ticket| !Arc::ptr_eq(ticket, &self.ticket));
         if !tickets.is_empty() {

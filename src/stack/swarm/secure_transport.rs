@@ -13,10 +13,8 @@ use futures::{AsyncRead, AsyncWrite, FutureExt, future::BoxFuture};
 use super::{
     Config, Connection,
     address::{self, map_event, peer_in},
-    hints::{Hints, Likely},
-    muxer::GuardedMuxer,
-    muxing::{MuxerSocket, Muxing},
-    negotiation::{Agreed, Guess, Negotiation, Plan},
+    guarded_muxer::GuardedMuxer,
+    muxer_upgrade::{MuxerSocket, MuxerUpgrade},
     version::{
         PeerId, convert, convert_back,
         core::{
@@ -32,6 +30,10 @@ use crate::{
     config::{IsUpgrade, Settings},
     error::Error,
     lock::lock,
+    stack::{
+        hints::{Hints, Likely},
+        negotiation::{Agreed, Guess, Negotiation, Plan},
+    },
     upgrade::Secured,
 };
 
@@ -70,7 +72,7 @@ impl<S> Config<S> {
             settings: self.settings().clone(),
             hints: Hints::of(self.settings()),
             inner: Mutex::new(inner),
-            muxing: Muxing::new(muxer),
+            muxer_upgrade: MuxerUpgrade::new(muxer),
         };
         SecureTransport(Arc::new(secure)).boxed()
     }
@@ -83,7 +85,7 @@ struct Secure<T: Transport> {
     settings: Arc<Settings>,
     hints: Arc<Mutex<Hints>>,
     inner: Mutex<T>,
-    muxing: Muxing<T::Output>,
+    muxer_upgrade: MuxerUpgrade<T::Output>,
 }
 
 impl<T> Secure<T>
@@ -122,7 +124,8 @@ where
         socket: T::Output,
         peer: Option<libp2p_identity::PeerId>,
     ) -> Result<Secured<T::Output>, Error> {
-        let negotiation = Negotiation::of_listener(self.settings.clone(), peer, &self.muxing.ids);
+        let negotiation =
+            Negotiation::of_listener(self.settings.clone(), peer, &self.muxer_upgrade.ids);
         let (id, secured) = negotiation.answer(socket).await?;
         let mut hints = lock(&self.hints);
         let key = hints.key(secured.peer);
@@ -159,7 +162,7 @@ where
             (plan, key, is_stranger)
         };
         let negotiation =
-            Negotiation::of_dialer(settings.clone(), plan.ids, peer, &self.muxing.ids);
+            Negotiation::of_dialer(settings.clone(), plan.ids, peer, &self.muxer_upgrade.ids);
         let (id, secured) = match plan.guess {
             None => negotiation.ask(socket).await?,
             Some(index) => match negotiation.guess(socket, index).await? {
@@ -233,7 +236,7 @@ where
         let peer = secured.peer;
         lock(&self.hints).set_relayed(&peer, point.is_relayed());
         let ticket = secured.output.ticket().clone();
-        let mut muxer = (self.muxing.apply)(secured, role).await?;
+        let mut muxer = (self.muxer_upgrade.apply)(secured, role).await?;
         if self.settings.is_noise_only {
             // There is no stack to guard the streams.
             muxer = StreamMuxerBox::new(GuardedMuxer::new(muxer, ticket));

@@ -18,17 +18,18 @@ use std::{
 use futures::{
     FutureExt,
     channel::oneshot,
-    future::{self, poll_fn},
+    future::{self, BoxFuture, poll_fn},
 };
 use web_time::Instant;
 
+pub(crate) use self::origin::{Kind, Origin, Source};
 use self::{
-    origin::{Kind, Origin, Source},
     slots::{Limit, Occupant, Slots, default_limit},
     table::{Decision, Id},
 };
-use super::{activity, guard::Admitting, version::core::ConnectedPoint};
+use super::activity;
 use crate::{
+    error::Error,
     lock::lock,
     observe::{Observers, OverLimit, Throttle},
 };
@@ -38,7 +39,9 @@ const OVERDUE_AFTER: Duration = Duration::from_secs(3);
 /// The same, while its peer has sent nothing.
 const SILENT_OVERDUE_AFTER: Duration = Duration::from_secs(1);
 
-pub(super) struct PendingLimit {
+type Upgrade<T> = BoxFuture<'static, Result<T, Error>>;
+
+pub(crate) struct HandshakeLimit {
     /// For TCP and WebSocket. `None` follows the open-file limit.
     limit: Option<usize>,
     slots: Arc<Mutex<Slots>>,
@@ -48,8 +51,8 @@ pub(super) struct PendingLimit {
     warnings: Throttle,
 }
 
-impl PendingLimit {
-    pub(super) fn new(limit: Option<usize>, observers: Observers) -> Self {
+impl HandshakeLimit {
+    pub(crate) fn new(limit: Option<usize>, observers: Observers) -> Self {
         Self {
             limit,
             slots: Arc::default(),
@@ -61,10 +64,11 @@ impl PendingLimit {
     }
 
     /// Returns `upgrade` with a slot of its own, or else a future that fails.
-    pub(super) fn track(&mut self, point: &ConnectedPoint, upgrade: Admitting) -> Admitting {
-        let Some(origin) = Origin::of(point) else {
-            return upgrade;
-        };
+    pub(crate) fn track<T: Send + 'static>(
+        &mut self,
+        origin: Origin,
+        upgrade: Upgrade<T>,
+    ) -> Upgrade<T> {
         let now = self.created.elapsed();
         if let Err(limit) = self.make_room(origin, now) {
             let error = io::Error::other(format!("{limit}, so this connection was refused"));
@@ -126,7 +130,11 @@ struct Slot {
 }
 
 impl Slot {
-    fn run(self, mut upgrade: Admitting, mut evicted: oneshot::Receiver<Limit>) -> Admitting {
+    fn run<T: 'static>(
+        self,
+        mut upgrade: Upgrade<T>,
+        mut evicted: oneshot::Receiver<Limit>,
+    ) -> Upgrade<T> {
         let mut is_first_poll = true;
         let mut is_silent = false;
         Box::pin(poll_fn(move |cx| {

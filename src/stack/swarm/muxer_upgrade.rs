@@ -23,13 +23,13 @@ pub(super) type MuxerSocket<S> = Either<Output<S>, Negotiated<Output<S>>>;
 type Applying = BoxFuture<'static, Result<StreamMuxerBox, Error>>;
 
 /// A muxer's upgrade with its types erased, for connections over the socket `S`.
-pub(super) struct Muxing<S> {
+pub(super) struct MuxerUpgrade<S> {
     /// In the order of the upgrade's own list.
     pub(super) ids: Vec<String>,
     pub(super) apply: Box<dyn Fn(Secured<S>, Endpoint) -> Applying + Send + Sync>,
 }
 
-impl<S: AsyncRead + AsyncWrite + Send + Unpin + 'static> Muxing<S> {
+impl<S: AsyncRead + AsyncWrite + Send + Unpin + 'static> MuxerUpgrade<S> {
     pub(super) fn new<U, M, E>(upgrade: U) -> Self
     where
         U: InboundConnectionUpgrade<MuxerSocket<S>, Output = M, Error = E, Future: Send>,

@@ -17,36 +17,35 @@ use futures_timer::Delay;
 
 use super::{
     Connection,
-    address::{has_name, map_event, outbound},
+    address::{has_name, map_event, origin_of, outbound},
     guard::{Admitting, Guard, Resolver},
-    ledger::Ledger,
-    pending::PendingLimit,
+    pending_connections::PendingConnections,
     version::core::{
         ConnectedPoint, Multiaddr, Transport,
         muxing::StreamMuxerBox,
         transport::{DialOpts, ListenerId, TransportError, TransportEvent},
     },
 };
-use crate::error::Error;
+use crate::{error::Error, stack::handshake_limit::HandshakeLimit};
 
 type Connecting = BoxFuture<'static, Result<Connection, Error>>;
 
-pub(super) struct Front {
+pub(super) struct StackTransport {
     pub(super) guard: Guard,
     pub(super) resolver: Option<Resolver>,
-    pub(super) ledger: Arc<Ledger>,
-    pub(super) pending: PendingLimit,
+    pub(super) pending: Arc<PendingConnections>,
+    pub(super) limit: HandshakeLimit,
     pub(super) timeout: Duration,
 }
 
-impl Front {
+impl StackTransport {
     /// Bounds the time that a connection takes, and leaves its ticket for the behaviour.
     fn finish(
         &self,
         admitting: Admitting,
         point: ConnectedPoint,
     ) -> impl Future<Output = Result<Connection, Error>> + use<> {
-        let ledger = self.ledger.clone();
+        let pending = self.pending.clone();
         let timeout = self.timeout;
         async move {
             let Either::Left((admitted, _)) = select(admitting, Delay::new(timeout)).await else {
@@ -54,13 +53,13 @@ impl Front {
                 return Err(io::Error::new(io::ErrorKind::TimedOut, cause).into());
             };
             let (peer, mut muxer) = admitted?;
-            muxer.ledger_entry = Some(ledger.enter((peer, point), muxer.ticket().clone()));
+            muxer.pending_entry = Some(pending.enter((peer, point), muxer.ticket().clone()));
             Ok((peer, StreamMuxerBox::new(muxer)))
         }
     }
 }
 
-impl Transport for Front {
+impl Transport for StackTransport {
     type Output = Connection;
     type Error = Error;
     type ListenerUpgrade = Connecting;
@@ -106,13 +105,16 @@ impl Transport for Front {
     ) -> Poll<TransportEvent<Connecting, Error>> {
         // A swarm always polls its behaviour first.
         assert!(
-            !self.ledger.is_exclusive || self.ledger.is_behaviour_polled.load(Ordering::Relaxed),
+            !self.pending.is_exclusive || self.pending.is_behaviour_polled.load(Ordering::Relaxed),
             "the swarm lacks the Behaviour that `build` returned with this transport. A stack with \
              rules or RequireHybrid needs it, to refuse connections from outside the stack"
         );
         let event = ready!(Pin::new(&mut self.guard).poll(cx));
         Poll::Ready(map_event(event, |admitting, point| {
-            let admitting = self.pending.track(&point, admitting);
+            let admitting = match origin_of(&point) {
+                Some(origin) => self.limit.track(origin, admitting),
+                None => admitting,
+            };
             self.finish(admitting, point).boxed()
         }))
     }

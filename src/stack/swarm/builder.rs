@@ -4,11 +4,9 @@ use std::{fmt, io, sync::Arc, time::Duration};
 
 use super::{
     Behaviour, BoxedTransport, Config,
-    front::Front,
     guard::{Guard, Resolver},
-    hints::Hints,
-    ledger::Ledger,
-    pending::PendingLimit,
+    pending_connections::PendingConnections,
+    stack_transport::StackTransport,
     version::{
         BuiltIn, PeerId,
         core::{StreamMuxer, Transport, muxing::StreamMuxerBox, transport::Boxed},
@@ -18,6 +16,7 @@ use crate::{
     admission::{InStack, Notices},
     config::{Policy, Settings},
     error::Error,
+    stack::{handshake_limit::HandshakeLimit, hints::Hints},
 };
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -173,17 +172,18 @@ impl StackBuilder {
                 "the stack has no transport: give it one with `with_other_transport`",
             ));
         }
-        let ledger = Ledger::new(settings.has_rules || settings.policy == Policy::RequireHybrid);
-        let front = Front {
+        let pending =
+            PendingConnections::new(settings.has_rules || settings.policy == Policy::RequireHybrid);
+        let transport = StackTransport {
             resolver,
             guard,
-            ledger: ledger.clone(),
-            pending: PendingLimit::new(self.max_pending_inbound, settings.observers.clone()),
+            pending: pending.clone(),
+            limit: HandshakeLimit::new(self.max_pending_inbound, settings.observers.clone()),
             timeout: self.timeout,
         };
         Ok((
-            front.boxed(),
-            Behaviour::new(settings, ledger, self.notices),
+            transport.boxed(),
+            Behaviour::new(settings, pending, self.notices),
         ))
     }
 }

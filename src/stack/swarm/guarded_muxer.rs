@@ -10,8 +10,7 @@ use std::{
 use futures::{AsyncRead, AsyncWrite};
 
 use super::{
-    hints::Hints,
-    ledger::Entry,
+    pending_connections::Entry,
     version::core::{
         StreamMuxer,
         muxing::{StreamMuxerBox, StreamMuxerEvent, StreamMuxerExt, SubstreamBox},
@@ -22,6 +21,7 @@ use crate::{
     error::Error,
     lock::lock,
     security::SecuredBy,
+    stack::hints::Hints,
 };
 
 pub(crate) struct GuardedMuxer {
@@ -29,7 +29,7 @@ pub(crate) struct GuardedMuxer {
     inner: Option<StreamMuxerBox>,
     holder: Holder,
     /// Kept until the muxer is first used. The swarm has asked its behaviour by then.
-    pub(super) ledger_entry: Option<Entry>,
+    pub(super) pending_entry: Option<Entry>,
     /// Only for a QUIC connection that this node has dialed.
     hints: Option<Arc<Mutex<Hints>>>,
 }
@@ -39,7 +39,7 @@ impl GuardedMuxer {
         Self {
             inner: Some(inner),
             holder: Holder::new(ticket),
-            ledger_entry: None,
+            pending_entry: None,
             hints: None,
         }
     }
@@ -67,7 +67,7 @@ impl GuardedMuxer {
         cx: &mut Context<'_>,
         poll: fn(&mut StreamMuxerBox, &mut Context<'_>) -> Poll<io::Result<T>>,
     ) -> Poll<Result<T, Error>> {
-        self.ledger_entry = None;
+        self.pending_entry = None;
         let inner = &mut self.inner;
         let progress = self.holder.poll(Task::Reader, cx, |cx| match inner {
             Some(inner) => poll(inner, cx),

@@ -6,11 +6,27 @@
 
 use super::version::{
     core::{Multiaddr, multiaddr::Protocol},
-    swarm::ListenAddresses,
+    swarm::{FromSwarm, ListenAddresses},
 };
 
+#[derive(Default)]
+pub(super) struct TcpCandidates {
+    listening: ListenAddresses,
+}
+
+impl TcpCandidates {
+    /// Returns the candidates for an external address that follow from `event`.
+    pub(super) fn on_swarm_event(&mut self, event: &FromSwarm<'_>) -> Vec<Multiaddr> {
+        self.listening.on_swarm_event(event);
+        match event {
+            FromSwarm::NewExternalAddrCandidate(seen) => tcp_candidates(seen.addr, &self.listening),
+            _ => Vec::new(),
+        }
+    }
+}
+
 /// The IP address of `seen`, with each TCP port that this node listens on.
-pub(super) fn tcp_candidates(seen: &Multiaddr, listening: &ListenAddresses) -> Vec<Multiaddr> {
+fn tcp_candidates(seen: &Multiaddr, listening: &ListenAddresses) -> Vec<Multiaddr> {
     let is_relayed = seen.iter().any(|part| part == Protocol::P2pCircuit);
     if is_relayed || port_if_plain_tcp(seen).is_some() {
         return Vec::new();

@@ -7,16 +7,14 @@
 //! Observers, rules and errors have the `PeerId` of libp2p 0.57. Either version's parses from the
 //! other's text: `peer.to_string().parse()`.
 
-#![allow(clippy::duplicate_mod, reason = "one source serves both versions")]
-
-#[path = "beside.rs"]
+#[path = "../upgrade/beside.rs"]
 mod beside;
 #[cfg(all(feature = "stack-0_56", not(target_arch = "wasm32")))]
-#[path = "stack/built_in/mod.rs"]
+#[path = "../stack/built_in/mod.rs"]
 mod built_in;
 #[cfg(feature = "swarm-0_56")]
-#[path = "stack/mod.rs"]
-mod stack;
+#[path = "../stack/swarm/mod.rs"]
+mod swarm;
 
 use std::sync::Arc;
 
@@ -27,7 +25,7 @@ use libp2p_identity::PublicKey;
 
 pub use self::beside::Beside;
 #[cfg(feature = "swarm-0_56")]
-pub use self::stack::{Behaviour, Event, StackBuilder};
+pub use self::swarm::{Behaviour, Event, StackBuilder};
 use self::version::{Keypair, PeerId, convert_back};
 use crate::{
     Error, Output, WithoutRules,
@@ -36,7 +34,6 @@ use crate::{
     payload::Signer,
 };
 
-/// As `crate::version`.
 mod version {
     pub(super) use libp2p_core_0_43 as core;
     pub(super) use libp2p_identity_0_2::{Keypair, PeerId};
@@ -49,7 +46,10 @@ mod version {
     #[cfg(feature = "swarm-0_56")]
     pub(super) use {libp2p_swarm_0_47 as swarm, multistream_select_0_13 as select};
 
-    #[cfg(not(all(feature = "stack-0_56", not(target_arch = "wasm32"))))]
+    #[cfg(all(
+        feature = "swarm-0_56",
+        not(all(feature = "stack-0_56", not(target_arch = "wasm32")))
+    ))]
     pub(super) type BuiltIn = ();
 
     const SAME_IDS: &str = "both versions take the same multihashes as peer ids";

@@ -1,17 +1,23 @@
 //! What the tool and the stand-ins share with the library. It is no part of the API, and may change.
 
+#[cfg(constant_time)]
+pub mod constant_time;
+#[cfg(fuzzing)]
+pub mod fuzzing;
+
 #[cfg(feature = "ml-dsa")]
 pub use crate::key::{ListSignature, describe_key_path, has_wrong_expanded_key};
 use crate::peers::sources::{FileRules, Sources};
 pub use crate::{parse::parse_peer_id, peers::known_peers};
 
+#[cfg(feature = "_tool")]
 pub mod multistream {
-    pub use crate::multistream::*;
+    pub use crate::stack::multistream::*;
 }
 
 #[cfg(all(feature = "_websocket", not(target_arch = "wasm32")))]
 pub mod websocket {
-    pub use crate::websocket::{is_websocket, open};
+    pub use crate::stack::websocket::{is_websocket, open};
 }
 
 /// Whether `config` has a prologue, which a later `with_prologue` would replace.

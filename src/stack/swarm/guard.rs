@@ -17,8 +17,7 @@ use futures_timer::Delay;
 use super::{
     BoxedTransport, Connection,
     address::{map_event, peer_in, secures_itself},
-    hints::Hints,
-    muxer::GuardedMuxer,
+    guarded_muxer::GuardedMuxer,
     version::{
         PeerId, convert,
         core::{
@@ -35,6 +34,7 @@ use crate::{
     error::Error,
     lock::lock,
     security::SecuredBy,
+    stack::hints::Hints,
 };
 
 /// The head start that hybrid gets over QUIC, under `Enforcement::Report` or after the peer has hung

@@ -11,9 +11,8 @@ use std::{
 use super::{
     Event,
     address::{inbound, outbound, secures_itself},
-    candidates::tcp_candidates,
-    hints::Hints,
-    ledger::Ledger,
+    dcutr::TcpCandidates,
+    pending_connections::PendingConnections,
     version::{
         PeerId, convert, convert_back,
         core::{
@@ -21,8 +20,7 @@ use super::{
             transport::{DialOpts, PortUse},
         },
         swarm::{
-            ConnectionDenied, ConnectionId, DialError, FromSwarm, ListenAddresses,
-            NetworkBehaviour, ToSwarm,
+            ConnectionDenied, ConnectionId, DialError, FromSwarm, NetworkBehaviour, ToSwarm,
             behaviour::{ConnectionClosed, ConnectionEstablished, DialFailure, ListenFailure},
             dummy,
         },
@@ -33,6 +31,7 @@ use crate::{
     config::Settings,
     lock::lock,
     security::Security,
+    stack::hints::Hints,
 };
 
 /// Tells how each connection of a stack is secured, and what its rules do.
@@ -44,11 +43,11 @@ use crate::{
 pub struct Behaviour {
     admission: Arc<Admission>,
     hints: Arc<Mutex<Hints>>,
-    ledger: Arc<Ledger>,
+    pending: Arc<PendingConnections>,
     notices: Arc<Notices>,
     connections: HashMap<ConnectionId, Connection>,
     by_peer: HashMap<PeerId, HashSet<ConnectionId>>,
-    listening: ListenAddresses,
+    tcp_candidates: TcpCandidates,
     events: VecDeque<ToSwarm<Event, Infallible>>,
 }
 
@@ -62,15 +61,19 @@ struct Connection {
 }
 
 impl Behaviour {
-    pub(super) fn new(settings: &Settings, ledger: Arc<Ledger>, notices: Arc<Notices>) -> Self {
+    pub(super) fn new(
+        settings: &Settings,
+        pending: Arc<PendingConnections>,
+        notices: Arc<Notices>,
+    ) -> Self {
         Self {
             admission: settings.admission().clone(),
             hints: Hints::of(settings),
-            ledger,
+            pending,
             notices,
             connections: HashMap::new(),
             by_peer: HashMap::new(),
-            listening: ListenAddresses::default(),
+            tcp_candidates: TcpCandidates::default(),
             events: VecDeque::new(),
         }
     }
@@ -96,8 +99,8 @@ impl Behaviour {
         peer: PeerId,
         point: ConnectedPoint,
     ) -> Result<dummy::ConnectionHandler, ConnectionDenied> {
-        let mut tickets = self.ledger.find(&(peer, point.clone()));
-        if tickets.is_empty() && self.ledger.is_exclusive {
+        let mut tickets = self.pending.find(&(peer, point.clone()));
+        if tickets.is_empty() && self.pending.is_exclusive {
             let address: Address = Arc::new(point.get_remote_address().clone());
             let error = self
                 .admission
@@ -229,7 +232,9 @@ impl NetworkBehaviour for Behaviour {
     }
 
     fn on_swarm_event(&mut self, event: FromSwarm<'_>) {
-        self.listening.on_swarm_event(&event);
+        let candidates = self.tcp_candidates.on_swarm_event(&event).into_iter();
+        self.events
+            .extend(candidates.map(ToSwarm::NewExternalAddrCandidate));
         match event {
             FromSwarm::ConnectionEstablished(ConnectionEstablished {
                 peer_id: peer,
@@ -256,11 +261,6 @@ impl NetworkBehaviour for Behaviour {
             }) if failures.iter().all(|(address, _)| secures_itself(address)) => {
                 self.admission.note_dial_without_noise(convert(peer));
             }
-            FromSwarm::NewExternalAddrCandidate(seen) => {
-                let guesses = tcp_candidates(seen.addr, &self.listening).into_iter();
-                self.events
-                    .extend(guesses.map(ToSwarm::NewExternalAddrCandidate));
-            }
             // Another behaviour may deny a connection that this one has admitted.
             FromSwarm::DialFailure(DialFailure { connection_id, .. })
             | FromSwarm::ListenFailure(ListenFailure { connection_id, .. }) => {
@@ -276,7 +276,7 @@ impl NetworkBehaviour for Behaviour {
 
     fn poll(&mut self, cx: &mut Context<'_>) -> Poll<ToSwarm<Event, Infallible>> {
         if !self
-            .ledger
+            .pending
             .is_behaviour_polled
             .swap(true, Ordering::Relaxed)
         {

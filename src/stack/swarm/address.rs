@@ -1,16 +1,19 @@
 //! What the addresses of a connection say.
 
-use std::error::Error as StdError;
+use std::{error::Error as StdError, net::IpAddr};
 
 use super::version::{
-    PeerId,
+    PeerId, convert,
     core::{
         ConnectedPoint, Multiaddr,
         multiaddr::Protocol,
         transport::{DialOpts, TransportEvent},
     },
 };
-use crate::error::Error;
+use crate::{
+    error::Error,
+    stack::handshake_limit::{Kind, Origin, Source},
+};
 
 /// The peer of the `/p2p/…` that `address` ends in.
 pub(super) fn peer_in(address: &Multiaddr) -> Option<PeerId> {
@@ -44,6 +47,35 @@ pub(crate) fn has_name(address: &Multiaddr) -> bool {
 
     let is_name = |part| matches!(part, Dns(_) | Dns4(_) | Dns6(_) | Dnsaddr(_));
     address.iter().any(is_name)
+}
+
+/// `None` for an inbound connection that no limit applies to, such as one over QUIC or in memory.
+pub(super) fn origin_of(point: &ConnectedPoint) -> Option<Origin> {
+    if let ConnectedPoint::Listener { local_addr, .. } = point
+        && point.is_relayed()
+    {
+        let relay = local_addr.iter().find_map(|part| match part {
+            Protocol::P2p(relay) => Some(convert(relay)),
+            _ => None,
+        });
+        return Some(Origin {
+            kind: Kind::Relayed,
+            source: Source::Relay(relay),
+        });
+    }
+
+    let mut parts = point.get_remote_address().iter();
+    let source = match parts.next()? {
+        Protocol::Ip4(ip) => IpAddr::V4(ip).into(),
+        Protocol::Ip6(ip) => IpAddr::V6(ip).into(),
+        _ => return None,
+    };
+    let kind = match (parts.next()?, parts.last()) {
+        (Protocol::Tcp(_), Some(Protocol::Ws(_) | Protocol::Wss(_))) => Kind::WebSocket,
+        (Protocol::Tcp(_), _) => Kind::Tcp,
+        _ => return None,
+    };
+    Some(Origin { kind, source })
 }
 
 pub(super) fn outbound(address: Multiaddr, options: DialOpts) -> ConnectedPoint {

@@ -2,9 +2,11 @@
 
 use super::fixture::{DIALER, Playback, Transcript, spin};
 use crate::{
-    multistream::{HEADER, NOT_AVAILABLE, encode},
     noise::Protocol,
-    stack::negotiation::{Guess, Negotiation},
+    stack::{
+        multistream::{HEADER, NOT_AVAILABLE, encode},
+        negotiation::{Guess, Negotiation},
+    },
 };
 
 /// The most that a node may send: the header, 64 refusals, a confirmation, and one handshake message

@@ -79,7 +79,6 @@
     )
 )]
 
-mod admission;
 mod config;
 mod crypto;
 mod error;
@@ -93,8 +92,7 @@ mod noise;
 mod observe;
 mod parse;
 mod payload;
-#[allow(missing_docs, reason = "some items are public for the tool alone")]
-mod peers;
+mod rules;
 mod security;
 #[cfg(any(feature = "_swarm", feature = "_tool"))]
 mod stack;
@@ -113,14 +111,13 @@ pub use self::versions::v0_56;
 #[cfg(feature = "swarm")]
 pub use self::versions::v0_57::{Behaviour, Event, StackBuilder};
 pub use self::{
-    admission::Enforcement,
     config::{Config, Policy, WithRules, WithoutRules},
     error::{Error, Refusal},
     noise::Protocol,
     observe::{HandshakeEvent, Outcome},
     parse::ParseError,
     payload::protocol_list::DowngradeCheck,
-    peers::{KnownPeers, KnownPeersError, Rule, RulesDigest},
+    rules::{Enforcement, KnownPeers, KnownPeersError, Rule, RulesDigest},
     security::{Fingerprint, Security},
     stream::Output,
     versions::v0_57::Beside,

@@ -1,9 +1,4 @@
-//! Settings and peer ids as text, for flags and configuration files.
-
-use libp2p_identity::PeerId;
-
-/// Decoding base58 takes quadratic time, so longer text is refused first. No peer id is near this.
-const MAX_PEER_ID_LEN: usize = 128;
+//! The error for text that cannot be parsed, and the text form of the settings.
 
 /// The error of parsing a setting, a rule, a fingerprint or a peer id from text.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -27,30 +22,6 @@ impl ParseError {
             expected: expected.into(),
         }
     }
-}
-
-/// Parses a peer id in base58, or as a CID in any base.
-pub fn parse_peer_id(word: &str) -> Result<PeerId, ParseError> {
-    let error = || {
-        let expected = "a peer id: base58, in which letter case matters, or a CID";
-        ParseError::new(word, expected)
-    };
-    if word.len() > MAX_PEER_ID_LEN {
-        return Err(error());
-    }
-    if let Ok(peer) = word.parse() {
-        return Ok(peer);
-    }
-    peer_id_from_cid(word).ok_or_else(error)
-}
-
-fn peer_id_from_cid(word: &str) -> Option<PeerId> {
-    const CID_VERSION: u8 = 0x01;
-    const LIBP2P_KEY_CODEC: u8 = 0x72;
-
-    let (_base, bytes) = multibase::decode(word).ok()?;
-    let multihash = bytes.strip_prefix(&[CID_VERSION, LIBP2P_KEY_CODEC])?;
-    PeerId::from_bytes(multihash).ok()
 }
 
 /// Implements `Display` and `FromStr` for an enum, from one list of its names.

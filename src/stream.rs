@@ -12,12 +12,12 @@ use std::{
 use futures::{AsyncRead, AsyncWrite};
 
 use crate::{
-    admission::{Holder, Task, Ticket},
     crypto::{self, SelectedBackend, TAG_LEN},
     error::Error,
     frame::{COPY_LEN, Framed, MAX_BODY_LEN},
     noise::{Protocol, Session},
     payload::VerifiedPeer,
+    rules::admission::{ConnectionPermit, PermitHolder, Task},
     security::Security,
 };
 
@@ -75,7 +75,7 @@ pub struct Output<T> {
     framed: Framed<T>,
     session: Session<SelectedBackend>,
     security: Security,
-    holder: Holder,
+    holder: PermitHolder,
     /// The part of the current frame's body that is decrypted and not yet read.
     plaintext: Range<usize>,
     read_failure: Option<io::ErrorKind>,
@@ -98,14 +98,14 @@ impl<T> Output<T> {
         session: Session<SelectedBackend>,
         security: Security,
         _verified: &VerifiedPeer,
-        ticket: Arc<Ticket>,
+        permit: Arc<ConnectionPermit>,
     ) -> Self {
         framed.park();
         Self {
             framed,
             session,
             security,
-            holder: Holder::new(ticket),
+            holder: PermitHolder::new(permit),
             plaintext: 0..0,
             read_failure: None,
             write_failure: None,
@@ -113,8 +113,8 @@ impl<T> Output<T> {
         }
     }
 
-    pub(crate) fn ticket(&self) -> &Arc<Ticket> {
-        self.holder.ticket()
+    pub(crate) fn permit(&self) -> &Arc<ConnectionPermit> {
+        self.holder.permit()
     }
 
     /// The handshake that made this connection.
@@ -138,7 +138,7 @@ impl<T> fmt::Debug for Output<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Output")
             .field("protocol", &self.protocol())
-            .field("peer", &self.ticket().peer)
+            .field("peer", &self.permit().peer)
             .finish_non_exhaustive()
     }
 }
@@ -149,10 +149,10 @@ impl<T: AsyncRead + Unpin> Output<T> {
         for _ in 0..MAX_EMPTY_FRAMES_PER_POLL {
             let received = ready!(self.framed.poll_receive(cx));
             if !matches!(received, Ok(true)) {
-                self.ticket().note_hang_up();
+                self.permit().note_hang_up();
                 return Poll::Ready(received.map(drop));
             }
-            self.ticket().expect_no_answer();
+            self.permit().expect_no_answer();
             let cipher = &mut self.session.receive;
             match cipher.decrypt(&[], self.framed.received(), || crypto::Error::BadFrameTag) {
                 Ok([]) => {}
@@ -226,7 +226,7 @@ impl<T: AsyncWrite + Unpin> Output<T> {
         };
         Poll::Ready(result.inspect_err(|error| {
             self.write_failure = Some(error.kind());
-            self.ticket().note_hang_up();
+            self.permit().note_hang_up();
         }))
     }
 
@@ -294,7 +294,7 @@ impl<T: AsyncWrite + Unpin> AsyncWrite for Output<T> {
 
     fn poll_close(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         self.check_writable()?;
-        self.ticket().expect_no_answer();
+        self.permit().expect_no_answer();
         self.get_mut().poll_write_step(cx, |this, cx| {
             loop {
                 this.close = match this.close {

@@ -6,7 +6,7 @@ use libp2p_noise_hfs::{
     Rule, RulesDigest,
     internal::{
         combine,
-        known_peers::{self, Reading, Rules},
+        known_peers::{self, Reading, RuleSet},
     },
 };
 
@@ -75,7 +75,7 @@ fn check_file(path: &Path) -> Result<Option<Reading>, Fatal> {
     Ok(Some(reading))
 }
 
-fn print_counts_and_digest(rules: &Rules, digest: RulesDigest) -> Result<(), Fatal> {
+fn print_counts_and_digest(rules: &RuleSet, digest: RulesDigest) -> Result<(), Fatal> {
     print(rules::describe_peers(rules))?;
     print(format!("digest: {digest}"))
 }

@@ -8,7 +8,7 @@ use std::{
 use libp2p::PeerId;
 use libp2p_noise_hfs::{
     Rule,
-    internal::known_peers::{Reading, Rules, words},
+    internal::known_peers::{Reading, RuleSet, words},
 };
 
 use crate::{
@@ -94,7 +94,7 @@ pub fn run(args: &Args) -> Result<Exit, Fatal> {
         );
         warn_of(path, &finding);
     } else if rules.needs_default() {
-        let mut revised = Rules::clone(&rules);
+        let mut revised = RuleSet::clone(&rules);
         revised
             .peers
             .extend(peers.iter().map(|peer| (*peer, Rule::Deny)));

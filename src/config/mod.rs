@@ -17,7 +17,6 @@ pub(crate) use self::{settings::Settings, state::IsUpgrade};
 #[cfg(feature = "ml-dsa")]
 use crate::key::MlDsaKey;
 use crate::{
-    admission::Enforcement,
     crypto::{Entropy, SystemEntropy},
     error::Error,
     noise::{CLASSICAL_ID, HYBRID_ID},
@@ -26,7 +25,7 @@ use crate::{
         Signer,
         protocol_list::{DowngradeCheck, MAX_PROTOCOL_IDS},
     },
-    peers::KnownPeers,
+    rules::{Enforcement, peers::KnownPeers},
 };
 
 /// The security upgrade: give it to libp2p wherever `libp2p::noise::Config` goes.

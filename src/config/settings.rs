@@ -7,7 +7,6 @@ use std::{
 
 use super::Policy;
 use crate::{
-    admission::{Admission, Enforcement, InStack},
     crypto::{Backend, DhKeypair, Entropy, SelectedBackend},
     error::Error,
     observe::Observers,
@@ -15,7 +14,11 @@ use crate::{
         LocalIdentity, SignatureCache, Signer, certhashes::Certhashes,
         protocol_list::DowngradeCheck,
     },
-    peers::KnownPeers,
+    rules::{
+        Enforcement,
+        admission::{Admission, InStack},
+        peers::KnownPeers,
+    },
 };
 
 type StaticKey = <SelectedBackend as Backend>::DhKeypair;

@@ -6,9 +6,11 @@ pub mod constant_time;
 pub mod fuzzing;
 
 #[cfg(feature = "ml-dsa")]
-pub use crate::key::{ListSignature, describe_key_path, has_wrong_expanded_key};
-use crate::peers::sources::{FileRules, Sources};
-pub use crate::{parse::parse_peer_id, peers::known_peers};
+pub use crate::key::{describe_key_path, has_wrong_expanded_key};
+#[cfg(feature = "ml-dsa")]
+pub use crate::rules::list_signature::ListSignature;
+use crate::rules::peers::sources::{FileRules, Sources};
+pub use crate::rules::peers::{known_peers, parse_peer_id};
 
 #[cfg(feature = "_tool")]
 pub mod multistream {
@@ -48,17 +50,17 @@ pub fn for_classical_transport(mut config: crate::Config) -> crate::Config {
 }
 
 /// A handle on `rules`, which need not be those of a file that a node would load.
-pub fn holding(rules: std::sync::Arc<known_peers::Rules>) -> crate::KnownPeers {
+pub fn holding(rules: std::sync::Arc<known_peers::RuleSet>) -> crate::KnownPeers {
     crate::KnownPeers::holding(rules)
 }
 
 /// The rules that are in force.
-pub fn rules_of(peers: &crate::KnownPeers) -> std::sync::Arc<known_peers::Rules> {
+pub fn rules_of(peers: &crate::KnownPeers) -> std::sync::Arc<known_peers::RuleSet> {
     peers.snapshot().sources.combine()
 }
 
 /// The rules of a node that watches these files.
-pub fn combine(files: &[known_peers::Reading]) -> std::sync::Arc<known_peers::Rules> {
+pub fn combine(files: &[known_peers::Reading]) -> std::sync::Arc<known_peers::RuleSet> {
     let load = |reading| FileRules::default().replaced_by(reading);
     let sources = Sources {
         files: files.iter().map(load).collect(),

@@ -134,7 +134,7 @@ impl MlDsaKey {
         fingerprint_of(self.public())
     }
 
-    pub(super) fn seed(&self) -> &Secret {
+    pub(crate) fn seed(&self) -> &Secret {
         &self.0.seed
     }
 

@@ -11,8 +11,11 @@ use prometheus_client::{
     registry::{Registry, Unit},
 };
 
-use super::{Action, HandshakeEvent, Outcome, OverLimit, rule_metrics::RuleMetrics};
-use crate::{error::Error, noise::Protocol, peers::KnownPeers, security::SecuredBy};
+use super::{Action, HandshakeEvent, Outcome, OverLimit};
+use crate::{
+    error::Error, noise::Protocol, rules::peers::KnownPeers, rules::peers::metrics::RuleMetrics,
+    security::SecuredBy,
+};
 
 /// No label comes from a peer, so the number of series is fixed.
 type Labels<const N: usize> = [(&'static str, &'static str); N];

@@ -6,8 +6,6 @@ mod log;
 mod metrics;
 mod observers;
 mod report;
-#[cfg(feature = "metrics")]
-mod rule_metrics;
 mod throttle;
 
 pub use self::event::{HandshakeEvent, Outcome};

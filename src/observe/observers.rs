@@ -12,7 +12,7 @@ use prometheus_client::metrics::gauge::Gauge;
 #[cfg(feature = "metrics")]
 use super::Metrics;
 use super::{Action, HandshakeEvent, OverLimit, log::Log};
-use crate::{error::Error, peers::LogLine, security::SecuredBy};
+use crate::{error::Error, rules::peers::LogLine, security::SecuredBy};
 
 type Callback = Arc<dyn Fn(&HandshakeEvent<'_>) + Send + Sync>;
 
@@ -35,7 +35,7 @@ impl Observers {
     }
 
     #[cfg(feature = "metrics")]
-    pub(crate) fn show_rules(&self, rules: &crate::peers::KnownPeers, enforcement: &str) {
+    pub(crate) fn show_rules(&self, rules: &crate::rules::peers::KnownPeers, enforcement: &str) {
         for metrics in self.metrics.iter() {
             metrics.show_rules(rules, enforcement);
         }

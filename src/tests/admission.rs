@@ -19,8 +19,8 @@ use crate::{
     Config,
     Enforcement::{self, Always, Report},
     Error, Fingerprint, KnownPeers, Metrics, MlDsaKey, Protocol, Refusal, Rule, Security,
-    admission::{DialVerdict, Holder, HybridDemand, Task},
     noise::{CLASSICAL_ID, HYBRID_ID},
+    rules::admission::{DialVerdict, HybridDemand, PermitHolder, Task},
     security::{CoSignature, SecuredBy},
 };
 
@@ -91,7 +91,7 @@ fn assert_denied<T: std::fmt::Debug>(result: io::Result<T>) {
 }
 
 #[test]
-fn a_void_ticket_fails_every_operation_for_good_and_hands_over_no_more_data() {
+fn a_revoked_permit_fails_every_operation_for_good_and_hands_over_no_more_data() {
     let node = Node::new(Always);
     let (peer, mut ours, mut theirs) = node.connect(new_config(), HYBRID_ID);
     run(theirs.io.write_all(b"ab")).unwrap();
@@ -257,7 +257,7 @@ fn the_metrics_show_which_rules_are_in_force() {
 }
 
 #[test]
-fn a_rule_that_changes_between_the_check_and_the_ticket_is_not_missed() {
+fn a_rule_that_changes_between_the_check_and_the_permit_is_not_missed() {
     for enforcement in [Report, Always] {
         let node = Node::new(enforcement);
         let admission = node.config.settings().admission();
@@ -265,8 +265,8 @@ fn a_rule_that_changes_between_the_check_and_the_ticket_is_not_missed() {
         let secured_by = SecuredBy::OtherProtocol;
         admission.check(peer, secured_by, None).unwrap();
         node.rules.insert(peer, Rule::Deny);
-        let ticket = admission.issue(peer, secured_by, None);
-        assert!(ticket.check().is_err(), "{enforcement}");
+        let permit = admission.issue(peer, secured_by, None);
+        assert!(permit.check().is_err(), "{enforcement}");
     }
 }
 
@@ -320,7 +320,7 @@ fn a_dial_skips_what_would_be_refused_and_holds_back_what_would_be_reported() {
 }
 
 #[test]
-fn a_ticket_keeps_one_waker_for_each_task_that_waits_and_none_for_a_stream_that_is_gone() {
+fn a_permit_keeps_one_waker_for_each_task_that_waits_and_none_for_a_stream_that_is_gone() {
     struct Idle;
     impl Wake for Idle {
         fn wake(self: Arc<Self>) {}
@@ -329,8 +329,8 @@ fn a_ticket_keeps_one_waker_for_each_task_that_waits_and_none_for_a_stream_that_
     let node = Node::new(Always);
     let peer = PeerId::random();
     let admission = node.config.settings().admission();
-    let ticket = admission.issue(peer, SecuredBy::OtherProtocol, None);
-    let wait = |holder: &mut Holder, task| {
+    let permit = admission.issue(peer, SecuredBy::OtherProtocol, None);
+    let wait = |holder: &mut PermitHolder, task| {
         let woken = Arc::new(Idle);
         let waker = Waker::from(woken.clone());
         assert!(
@@ -340,7 +340,7 @@ fn a_ticket_keeps_one_waker_for_each_task_that_waits_and_none_for_a_stream_that_
         );
         Arc::downgrade(&woken)
     };
-    let mut stream = Holder::new(ticket.clone());
+    let mut stream = PermitHolder::new(permit.clone());
     let earlier_reader = wait(&mut stream, Task::Reader);
     let tasks = [Task::Reader, Task::Writer].map(|task| wait(&mut stream, task));
     assert_eq!(earlier_reader.strong_count(), 0);
@@ -353,13 +353,13 @@ fn a_ticket_keeps_one_waker_for_each_task_that_waits_and_none_for_a_stream_that_
 fn a_change_reaches_every_node_that_shares_the_rules() {
     let rules = KnownPeers::new();
     let peer = PeerId::random();
-    let tickets = [(); 3].map(|()| {
+    let permits = [(); 3].map(|()| {
         let config = new_config().with_known_peers(rules.clone());
         let admission = config.settings().admission();
         admission.issue(peer, SecuredBy::OtherProtocol, None)
     });
     rules.insert(peer, Rule::Deny);
-    assert!(tickets.iter().all(|ticket| ticket.check().is_err()));
+    assert!(permits.iter().all(|permit| permit.check().is_err()));
 }
 
 #[test]

@@ -125,7 +125,7 @@ fn buffers_are_given_back_after_a_burst() {
         assert!(try_run(a.io.read(&mut burst)).is_none());
         for io in [a.io, b.io] {
             // All connections of a node share this.
-            let _admission = io.ticket().admission.clone();
+            let _admission = io.permit().admission.clone();
             // AWS-LC keeps the two cipher keys on the C heap, in 584 bytes each.
             let held = held_by(io);
             assert!(

@@ -4,7 +4,7 @@ use super::support::rule_text::spell;
 use crate::{
     KnownPeers,
     internal::known_peers::Reading,
-    peers::sources::{FileRules, Sources},
+    rules::peers::sources::{FileRules, Sources},
 };
 
 /// Returns why the file is broken, if it is.

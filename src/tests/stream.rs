@@ -361,12 +361,12 @@ fn a_stream_that_has_used_its_nonces_fails() {
     let (socket, control) = socket_with(&[]);
     let security = Security::new(Protocol::Hybrid);
     let config = crate::Config::new(&Keypair::generate_ed25519()).unwrap();
-    let ticket = config.settings().admission().issue(
+    let permit = config.settings().admission().issue(
         peer.id(),
         crate::security::SecuredBy::Handshake(security),
         None,
     );
-    let mut io = Output::new(Framed::new(socket), session, security, &peer, ticket);
+    let mut io = Output::new(Framed::new(socket), session, security, &peer, permit);
 
     send(&mut io, b"last").unwrap();
     let error = send(&mut io, b"one more").unwrap_err();

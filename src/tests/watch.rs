@@ -338,7 +338,7 @@ fn the_thread_follows_a_file_and_does_not_keep_the_rules_alive() {
     fs::write(&file, "* deny").unwrap();
     wait_until(&|| peers.rule(&PeerId::random()) == Rule::Deny);
 
-    let weak_peers = peers.downgrade();
+    let weak_peers = peers.weak();
     drop(peers);
     wait_until(&|| weak_peers.upgrade().is_none());
 }

@@ -15,7 +15,7 @@ use super::{
     },
 };
 use crate::{
-    Policy, admission::scope, config::IsUpgrade, error::Error, noise::CLASSICAL_ID,
+    Policy, config::IsUpgrade, error::Error, noise::CLASSICAL_ID, rules::admission::scope,
     security::SecuredBy, stream::Output,
 };
 

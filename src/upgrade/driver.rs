@@ -7,7 +7,6 @@ use libp2p_core::{Endpoint, upgrade::NegotiationError};
 use libp2p_identity::PeerId;
 
 use crate::{
-    admission::scope,
     config::Settings,
     crypto::{self, Entropy, SelectedBackend, hash::Hash},
     error::Error,
@@ -17,6 +16,7 @@ use crate::{
     payload::{
         self, Extensions, VerifiedPeer, certhashes, co_signature, muxers, protocol_list::Passed,
     },
+    rules::admission::scope,
     security::{Negotiated, SecuredBy, Security},
     stream::Output,
 };
@@ -259,14 +259,14 @@ impl Handshake {
     ) -> Secured<T> {
         let peer = accepted.peer.id();
         let admission = self.settings.admission();
-        let ticket = admission.issue(peer, accepted.secured_by, scope::address());
+        let permit = admission.issue(peer, accepted.secured_by, scope::address());
         if self.negotiated.role == Endpoint::Dialer {
-            ticket.expect_answer();
+            permit.expect_answer();
         }
-        scope::register(&ticket);
+        scope::register(&permit);
         Secured {
             peer,
-            output: Output::new(framed, session, accepted.security, &accepted.peer, ticket),
+            output: Output::new(framed, session, accepted.security, &accepted.peer, permit),
             muxer: accepted.muxer,
         }
     }

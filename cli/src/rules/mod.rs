@@ -16,7 +16,7 @@ use libp2p_noise_hfs::{
     KnownPeers,
     internal::{
         holding,
-        known_peers::{self, MAX_FILE_LEN, Reading, RuleCounts, Rules},
+        known_peers::{self, MAX_FILE_LEN, Reading, RuleCounts, RuleSet},
     },
 };
 
@@ -63,14 +63,14 @@ pub fn describe_faults(reading: &Reading) -> Option<String> {
 }
 
 /// `1 rule`, `2 rules` and so on.
-pub fn describe_count(rules: &Rules) -> String {
+pub fn describe_count(rules: &RuleSet) -> String {
     match rules.len() {
         1 => "1 rule".into(),
         count => format!("{count} rules"),
     }
 }
 
-pub fn describe_peers(rules: &Rules) -> String {
+pub fn describe_peers(rules: &RuleSet) -> String {
     let counts = RuleCounts::of(rules.peers.values());
     format!(
         "peers: {} pinned, {} hybrid, {} any, {} denied",

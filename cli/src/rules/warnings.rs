@@ -7,7 +7,7 @@ use std::{
 
 use libp2p_noise_hfs::{
     Rule,
-    internal::known_peers::{Reading, RuleCounts, Rules, missing_default},
+    internal::known_peers::{Reading, RuleCounts, RuleSet, missing_default},
 };
 
 use super::line::{Line, lines, lines_of_peers};
@@ -24,7 +24,7 @@ pub fn print_all(path: &Path, text: &str, reading: &Reading) {
 }
 
 /// No command adds the `*` line unasked, because that could open a closed network.
-pub fn print_missing_default(path: &Path, rules: &Rules) {
+pub fn print_missing_default(path: &Path, rules: &RuleSet) {
     if rules.needs_default() {
         let cause = missing_default(rules.len());
         warn_of(path, &format!("no node will load it yet: {cause}"));
@@ -66,7 +66,7 @@ fn can_hide_text(character: char) -> bool {
 
 /// A line without effect is not in the digest, so anyone could have added it. It would come into
 /// force when the line that overrides it is deleted.
-pub fn lines_without_effect(text: &str, rules: &Rules) -> Vec<String> {
+pub fn lines_without_effect(text: &str, rules: &RuleSet) -> Vec<String> {
     let mut found = Vec::new();
     for lines in lines_of_peers(text, &rules.denied().collect()).values() {
         let overridden = lines.iter().filter(|line| !has_rule(line, "deny"));

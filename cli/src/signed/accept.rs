@@ -5,7 +5,7 @@ use std::{collections::HashSet, num::NonZeroUsize, path::PathBuf, sync::Arc};
 use libp2p::PeerId;
 use libp2p_noise_hfs::{
     Fingerprint, ParseError,
-    internal::known_peers::{self, Header, Network, Reading, Rules, Time, words},
+    internal::known_peers::{self, Header, Network, Reading, RuleSet, Time, words},
 };
 
 use super::{
@@ -65,7 +65,7 @@ pub struct Args {
 /// A list whose rules, network, signatures and expiry are all good.
 struct Verified {
     header: Header,
-    rules: Arc<Rules>,
+    rules: Arc<RuleSet>,
     /// Those of the named signers.
     signature_lines: Vec<String>,
 }
@@ -233,7 +233,7 @@ fn trusted_signatures(
 
 fn check_serial(
     live: &Header,
-    live_rules: &Rules,
+    live_rules: &RuleSet,
     new: &Verified,
     changes: &Changes,
 ) -> Result<(), String> {

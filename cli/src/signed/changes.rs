@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use libp2p::PeerId;
-use libp2p_noise_hfs::{Rule, internal::known_peers::Rules};
+use libp2p_noise_hfs::{Rule, internal::known_peers::RuleSet};
 
 use crate::exit::{Fatal, print};
 
@@ -16,7 +16,7 @@ pub struct Changes {
 }
 
 impl Changes {
-    pub fn between(old: &Rules, new: &Rules) -> Self {
+    pub fn between(old: &RuleSet, new: &RuleSet) -> Self {
         let mut changes = Self::default();
         for (who, rule) in new.iter() {
             changes.compare(who, old.own(who), Some(rule));
@@ -81,7 +81,7 @@ fn is_same_rule(old: &Rule, new: &Rule) -> bool {
 }
 
 /// The peers that have a `deny` line in `rules` and none in `other`, sorted as they are printed.
-pub fn denied_only_by(rules: &Rules, other: &Rules) -> Vec<PeerId> {
+pub fn denied_only_by(rules: &RuleSet, other: &RuleSet) -> Vec<PeerId> {
     let is_missing = |peer: &PeerId| other.peers.get(peer) != Some(&Rule::Deny);
     let mut peers: Vec<_> = rules.denied().filter(is_missing).collect();
     peers.sort_by_cached_key(|peer| peer.to_base58());

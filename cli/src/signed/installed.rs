@@ -7,8 +7,8 @@ use libp2p::PeerId;
 use libp2p_noise_hfs::{
     Rule,
     internal::known_peers::{
-        self, END_MARKER, Entry, Header, Network, Reading, Rules, canonical_text, missing_default,
-        parse_line, words,
+        self, END_MARKER, Entry, Header, Network, Reading, RuleSet, canonical_text,
+        missing_default, parse_line, words,
     },
 };
 
@@ -27,7 +27,7 @@ use crate::rules::{
 #[derive(Default)]
 pub struct Installed {
     /// Those above the end of the list. They have no header if the file is missing or unsigned.
-    pub rules: Arc<Rules>,
+    pub rules: Arc<RuleSet>,
     /// Whether they are the rules that the header names.
     pub matches_header: bool,
     /// Whether some line cannot be parsed.
@@ -40,7 +40,7 @@ pub struct Installed {
 pub struct Replacement {
     pub bytes: Vec<u8>,
     /// The peers that the operator's own lines deny.
-    pub bans: Rules,
+    pub bans: RuleSet,
     /// The peers whose `deny` was moved below the list, since it may be the operator's.
     pub moved_bans: Vec<PeerId>,
     /// One message for each of the operator's lines that a node cannot load.
@@ -96,7 +96,7 @@ impl Installed {
     pub fn with_list(
         &self,
         header: &Header,
-        rules: &Rules,
+        rules: &RuleSet,
         signature_lines: &[String],
     ) -> Result<Replacement, String> {
         let mut list = format!("{}\n{}", header_line(header), canonical_text(rules.iter()));
@@ -130,7 +130,7 @@ impl Installed {
                 .map(|peer| Edit::append(file, format!("{peer} deny"))),
         );
 
-        let mut bans = Rules::default();
+        let mut bans = RuleSet::default();
         let own_rules = Reading::of_new_list(&own_text).rules;
         let denied = own_rules.denied().chain(moved_bans.iter().copied());
         bans.peers.extend(denied.map(|peer| (peer, Rule::Deny)));
@@ -147,7 +147,7 @@ impl Installed {
     }
 
     /// In a file that is unsigned or was edited, any `deny` may be the operator's.
-    fn bans_in_doubt(&self, new: &Rules) -> Vec<PeerId> {
+    fn bans_in_doubt(&self, new: &RuleSet) -> Vec<PeerId> {
         if self.matches_header {
             return Vec::new();
         }

@@ -3,7 +3,7 @@
 use std::{collections::HashSet, fmt, str::FromStr};
 
 use libp2p::PeerId;
-use libp2p_noise_hfs::internal::known_peers::Rules;
+use libp2p_noise_hfs::internal::known_peers::RuleSet;
 
 use super::changes::denied_only_by;
 use crate::{probe::strictness, rules::line::parse_peer};
@@ -41,7 +41,7 @@ impl fmt::Display for Lift {
 }
 
 /// Fails if `new` lifts something that is not `named`. Returns the names that lift nothing.
-pub fn check(previous: &Rules, new: &Rules, named: &[Lift]) -> Result<HashSet<Lift>, String> {
+pub fn check(previous: &RuleSet, new: &RuleSet, named: &[Lift]) -> Result<HashSet<Lift>, String> {
     let mut lifted: Vec<_> = denied_only_by(previous, new)
         .into_iter()
         .map(Lift::Peer)

@@ -17,7 +17,7 @@ use std::path::Path;
 
 use libp2p_noise_hfs::{
     Fingerprint,
-    internal::known_peers::{Header, Rules, Time},
+    internal::known_peers::{Header, RuleSet, Time},
 };
 
 pub use self::installed::is_installed;
@@ -32,7 +32,7 @@ const EARLIEST_TRUE_TIME: Time = Time {
 };
 
 /// The part of `check` about a list. A node ignores the signatures, so each finding is a warning.
-pub fn describe(path: &Path, text: &str, bans: &Rules) -> Result<(), Fatal> {
+pub fn describe(path: &Path, text: &str, bans: &RuleSet) -> Result<(), Fatal> {
     let list = match SignedList::parse(text) {
         Ok(Some(list)) => list,
         Ok(None) => return Ok(()),
@@ -51,7 +51,7 @@ pub fn describe(path: &Path, text: &str, bans: &Rules) -> Result<(), Fatal> {
 }
 
 /// For a command that has changed these rules in their file.
-pub fn remind_to_sign(path: &Path, rules: &Rules) {
+pub fn remind_to_sign(path: &Path, rules: &RuleSet) {
     if rules.header.is_some() {
         let finding = "it is a signed list, and the change reaches other nodes only after `sign`. \
                        If a node reads this very file, run `accept` before that node restarts";
@@ -94,7 +94,7 @@ fn print_signers(signers: &[Fingerprint]) -> Result<(), Fatal> {
     Ok(())
 }
 
-fn print_bans(bans: &Rules) -> Result<(), Fatal> {
+fn print_bans(bans: &RuleSet) -> Result<(), Fatal> {
     let mut peers: Vec<String> = bans.denied().map(|peer| peer.to_base58()).collect();
     peers.sort_unstable();
     for peer in peers {

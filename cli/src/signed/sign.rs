@@ -8,7 +8,7 @@ use std::{
 
 use libp2p_noise_hfs::internal::{
     ListSignature,
-    known_peers::{END_MARKER, Network, Reading, Rules, Time},
+    known_peers::{END_MARKER, Network, Reading, RuleSet, Time},
 };
 
 use super::{
@@ -182,7 +182,7 @@ fn find_terminal(args: &Args) -> Result<Option<Terminal>, Fatal> {
 }
 
 /// The rules of the list in force, with its header. Without `--previous` there are none.
-fn load_previous(args: &Args) -> Result<Arc<Rules>, Fatal> {
+fn load_previous(args: &Args) -> Result<Arc<RuleSet>, Fatal> {
     let Some(path) = &args.previous else {
         return Ok(Arc::default());
     };
@@ -202,7 +202,7 @@ fn load_previous(args: &Args) -> Result<Arc<Rules>, Fatal> {
 }
 
 /// Fails unless the rules are what a person sees in the file.
-fn parse_rules(path: &Path, bytes: &[u8]) -> Result<Arc<Rules>, Fatal> {
+fn parse_rules(path: &Path, bytes: &[u8]) -> Result<Arc<RuleSet>, Fatal> {
     let text = rules::decode(path, bytes)?;
     let reading = rules::parse(path, &text)?;
     let refuse = |cause: &str| Err(Fatal::not_replaced(path, cause));

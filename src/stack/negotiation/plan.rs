@@ -1,6 +1,6 @@
 //! Which ids a dial proposes, and whether it guesses the answer.
 
-use crate::{admission::HybridDemand, noise::CLASSICAL_ID, stack::hints::Likely};
+use crate::{noise::CLASSICAL_ID, rules::admission::HybridDemand, stack::hints::Likely};
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Plan {

@@ -27,9 +27,11 @@ use super::{
     },
 };
 use crate::{
-    admission::{Admission, DialVerdict, Notice, Notices, Ticket, Violation, scope::Address},
     config::Settings,
     lock::lock,
+    rules::admission::{
+        Admission, ConnectionPermit, DialVerdict, Notice, Notices, Violation, scope::Address,
+    },
     security::Security,
     stack::hints::Hints,
 };
@@ -55,9 +57,9 @@ struct Connection {
     peer: PeerId,
     /// `None` for another protocol, and in any doubt.
     security: Option<Security>,
-    /// Its own ticket is among these, until it is void. There are several if connections to one
+    /// Its own permit is among these, until it is revoked. There are several if connections to one
     /// address were completed together.
-    tickets: Vec<Arc<Ticket>>,
+    permits: Vec<Arc<ConnectionPermit>>,
 }
 
 impl Behaviour {
@@ -99,19 +101,19 @@ impl Behaviour {
         peer: PeerId,
         point: ConnectedPoint,
     ) -> Result<dummy::ConnectionHandler, ConnectionDenied> {
-        let mut tickets = self.pending.find(&(peer, point.clone()));
-        if tickets.is_empty() && self.pending.is_exclusive {
+        let mut permits = self.pending.find(&(peer, point.clone()));
+        if permits.is_empty() && self.pending.is_exclusive {
             let address: Address = Arc::new(point.get_remote_address().clone());
             let error = self
                 .admission
                 .refuse_unguarded(convert(peer), Some(&address));
             return Err(ConnectionDenied::new(error));
         }
-        let security = agreed_security(&tickets);
+        let security = agreed_security(&permits);
         // The rules may have changed since the guard let it through.
-        let refusal = tickets.iter().find_map(|ticket| ticket.check().err());
-        tickets.retain(|ticket| ticket.check().is_ok());
-        if let (Some(error), []) = (refusal, &tickets[..]) {
+        let refusal = permits.iter().find_map(|permit| permit.check().err());
+        permits.retain(|permit| permit.check().is_ok());
+        if let (Some(error), []) = (refusal, &permits[..]) {
             return Err(ConnectionDenied::new(*error));
         }
 
@@ -121,7 +123,7 @@ impl Behaviour {
         let connection = Connection {
             peer,
             security,
-            tickets,
+            permits,
         };
         self.connections.insert(id, connection);
         self.by_peer.entry(peer).or_default().insert(id);
@@ -142,8 +144,8 @@ impl Behaviour {
     fn read_notices(&mut self) {
         for notice in self.notices.take_all() {
             let event = match notice {
-                Notice::Void(ticket, violation) => {
-                    self.report_closing(&ticket, &violation);
+                Notice::Revoked(permit, violation) => {
+                    self.report_closing(&permit, &violation);
                     continue;
                 }
                 Notice::Refused(violation) => Event::Refused {
@@ -156,14 +158,15 @@ impl Behaviour {
         }
     }
 
-    /// Reports the connections that have no ticket left. They fail by themselves.
-    fn report_closing(&mut self, void: &Weak<Ticket>, violation: &Violation) {
+    /// Reports the connections that have no permit left. They fail by themselves.
+    fn report_closing(&mut self, revoked: &Weak<ConnectionPermit>, violation: &Violation) {
         let peer = convert_back(violation.peer);
-        let is_void = |ticket: &mut Arc<Ticket>| Arc::as_ptr(ticket) == void.as_ptr();
+        let is_revoked =
+            |permit: &mut Arc<ConnectionPermit>| Arc::as_ptr(permit) == revoked.as_ptr();
         for &id in self.by_peer.get(&peer).into_iter().flatten() {
-            if let Some(Connection { tickets, .. }) = self.connections.get_mut(&id)
-                && tickets.extract_if(.., is_void).count() > 0
-                && tickets.is_empty()
+            if let Some(Connection { permits, .. }) = self.connections.get_mut(&id)
+                && permits.extract_if(.., is_revoked).count() > 0
+                && permits.is_empty()
             {
                 self.events
                     .push_back(ToSwarm::GenerateEvent(Event::Closing {
@@ -176,10 +179,10 @@ impl Behaviour {
     }
 }
 
-/// How a connection is secured, if its tickets leave no doubt.
-fn agreed_security(tickets: &[Arc<Ticket>]) -> Option<Security> {
-    let secured_by = tickets.first()?.secured_by;
-    let all_agree = tickets.iter().all(|ticket| ticket.secured_by == secured_by);
+/// How a connection is secured, if its permits leave no doubt.
+fn agreed_security(permits: &[Arc<ConnectionPermit>]) -> Option<Security> {
+    let secured_by = permits.first()?.secured_by;
+    let all_agree = permits.iter().all(|permit| permit.secured_by == secured_by);
     secured_by.security().filter(|_| all_agree)
 }
 
@@ -250,7 +253,7 @@ impl NetworkBehaviour for Behaviour {
                 self.events.push_back(ToSwarm::GenerateEvent(event));
             }
             FromSwarm::ConnectionClosed(ConnectionClosed { connection_id, .. }) => {
-                // A void ticket can end its connection before this behaviour is polled again.
+                // A revoked permit can end its connection before this behaviour is polled again.
                 self.read_notices();
                 self.forget(connection_id);
             }

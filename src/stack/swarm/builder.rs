@@ -13,9 +13,9 @@ use super::{
     },
 };
 use crate::{
-    admission::{InStack, Notices},
     config::{Policy, Settings},
     error::Error,
+    rules::admission::{InStack, Notices},
     stack::{handshake_limit::HandshakeLimit, hints::Hints},
 };
 

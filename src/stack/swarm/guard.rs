@@ -27,12 +27,12 @@ use super::{
     },
 };
 use crate::{
-    admission::{
-        Admission, DialVerdict, Ticket,
-        scope::{Address, Scope},
-    },
     error::Error,
     lock::lock,
+    rules::admission::{
+        Admission, ConnectionPermit, DialVerdict,
+        scope::{Address, Scope},
+    },
     security::SecuredBy,
     stack::hints::Hints,
 };
@@ -105,15 +105,15 @@ impl Guard {
             let mut scope = Scope::new(address.clone());
             let result = poll_fn(|cx| scope.enter(|| connecting.poll_unpin(cx))).await;
             // Dropping the future ends any other handshake that it ran, so that only this
-            // connection's ticket stays alive.
+            // connection's permit stays alive.
             drop(connecting);
             let (peer, muxer) = result.map_err(Error::of_transport)?;
-            let ticket =
+            let permit =
                 admit(&admission, convert(peer), &scope, address).map_err(Error::of_transport)?;
-            if is_dial && ticket.secured_by == SecuredBy::OtherProtocol {
-                ticket.expect_answer();
+            if is_dial && permit.secured_by == SecuredBy::OtherProtocol {
+                permit.expect_answer();
             }
-            let mut muxer = GuardedMuxer::new(muxer, ticket);
+            let mut muxer = GuardedMuxer::new(muxer, permit);
             if let Some(hints) = hints {
                 muxer.remember_hang_up_in(hints);
             }
@@ -128,11 +128,11 @@ fn admit(
     peer: libp2p_identity::PeerId,
     scope: &Scope,
     address: Address,
-) -> Result<Arc<Ticket>, Error> {
-    let secured_by = match scope.ticket_of(peer) {
-        Some(ticket) if Arc::ptr_eq(admission, &ticket.admission) => return Ok(ticket),
+) -> Result<Arc<ConnectionPermit>, Error> {
+    let secured_by = match scope.permit_of(peer) {
+        Some(permit) if Arc::ptr_eq(admission, &permit.admission) => return Ok(permit),
         // The transport has a `Config` of its own, which knows nothing of these rules.
-        Some(ticket) => ticket.secured_by,
+        Some(permit) => permit.secured_by,
         None => SecuredBy::OtherProtocol,
     };
     admission.check(peer, secured_by, Some(&address))?;

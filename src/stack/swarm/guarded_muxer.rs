@@ -1,4 +1,4 @@
-//! The muxer that a swarm gets. It and its streams fail once the ticket is void.
+//! The muxer that a swarm gets. It and its streams fail once the permit is revoked.
 
 use std::{
     io,
@@ -17,17 +17,17 @@ use super::{
     },
 };
 use crate::{
-    admission::{Holder, Task, Ticket},
     error::Error,
     lock::lock,
+    rules::admission::{ConnectionPermit, PermitHolder, Task},
     security::SecuredBy,
     stack::hints::Hints,
 };
 
 pub(crate) struct GuardedMuxer {
-    /// `None` once the void ticket has ended it.
+    /// `None` once the revoked permit has ended it.
     inner: Option<StreamMuxerBox>,
-    holder: Holder,
+    holder: PermitHolder,
     /// Kept until the muxer is first used. The swarm has asked its behaviour by then.
     pub(super) pending_entry: Option<Entry>,
     /// Only for a QUIC connection that this node has dialed.
@@ -35,10 +35,10 @@ pub(crate) struct GuardedMuxer {
 }
 
 impl GuardedMuxer {
-    pub(super) fn new(inner: StreamMuxerBox, ticket: Arc<Ticket>) -> Self {
+    pub(super) fn new(inner: StreamMuxerBox, permit: Arc<ConnectionPermit>) -> Self {
         Self {
             inner: Some(inner),
-            holder: Holder::new(ticket),
+            holder: PermitHolder::new(permit),
             pending_entry: None,
             hints: None,
         }
@@ -46,20 +46,20 @@ impl GuardedMuxer {
 
     /// Records in `hints` whether the peer hangs up before it has sent anything.
     pub(super) fn remember_hang_up_in(&mut self, hints: Arc<Mutex<Hints>>) {
-        lock(&hints).set_refuses_quic(&self.ticket().peer, false);
+        lock(&hints).set_refuses_quic(&self.permit().peer, false);
         self.hints = Some(hints);
     }
 
     fn note_hang_up(&self) {
-        if self.ticket().note_hang_up()
+        if self.permit().note_hang_up()
             && let Some(hints) = &self.hints
         {
-            lock(hints).set_refuses_quic(&self.ticket().peer, true);
+            lock(hints).set_refuses_quic(&self.permit().peer, true);
         }
     }
 
-    pub(super) fn ticket(&self) -> &Arc<Ticket> {
-        self.holder.ticket()
+    pub(super) fn permit(&self) -> &Arc<ConnectionPermit> {
+        self.holder.permit()
     }
 
     fn poll_inner<T>(
@@ -86,21 +86,21 @@ impl GuardedMuxer {
     /// a QUIC connection would live on while the program holds one of its streams.
     fn abort(&mut self, cx: &mut Context<'_>) {
         if let Some(mut inner) = self.inner.take()
-            && self.ticket().secured_by == SecuredBy::OtherProtocol
+            && self.permit().secured_by == SecuredBy::OtherProtocol
         {
             let _ = inner.poll_close_unpin(cx);
         }
     }
 
     fn guard(&self, inner: SubstreamBox) -> GuardedStream {
-        let holder = Holder::new(self.ticket().clone());
+        let holder = PermitHolder::new(self.permit().clone());
         GuardedStream { inner, holder }
     }
 }
 
 impl Drop for GuardedMuxer {
     fn drop(&mut self) {
-        self.ticket().retire();
+        self.permit().retire();
     }
 }
 
@@ -114,7 +114,7 @@ impl StreamMuxer for GuardedMuxer {
     ) -> Poll<Result<GuardedStream, Error>> {
         let stream = self.poll_inner(cx, StreamMuxerBox::poll_inbound_unpin);
         stream.map_ok(|stream| {
-            self.ticket().expect_no_answer();
+            self.permit().expect_no_answer();
             self.guard(stream)
         })
     }
@@ -128,7 +128,7 @@ impl StreamMuxer for GuardedMuxer {
     }
 
     fn poll_close(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<(), Error>> {
-        self.ticket().expect_no_answer();
+        self.permit().expect_no_answer();
         self.poll_inner(cx, StreamMuxerBox::poll_close_unpin)
     }
 
@@ -140,10 +140,10 @@ impl StreamMuxer for GuardedMuxer {
     }
 }
 
-/// A muxer has buffers, and may wake no reader when it ends. So each stream holds the ticket too.
+/// A muxer has buffers, and may wake no reader when it ends. So each stream holds the permit too.
 pub(crate) struct GuardedStream {
     inner: SubstreamBox,
-    holder: Holder,
+    holder: PermitHolder,
 }
 
 impl GuardedStream {
@@ -166,7 +166,7 @@ impl AsyncRead for GuardedStream {
     ) -> Poll<io::Result<usize>> {
         let read = self.poll_inner(Task::Reader, cx, |inner, cx| inner.poll_read(cx, buf));
         if let Poll::Ready(Ok(1..)) = read {
-            self.holder.ticket().expect_no_answer();
+            self.holder.permit().expect_no_answer();
         }
         read
     }

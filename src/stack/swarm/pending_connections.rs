@@ -1,6 +1,6 @@
 //! What a stack's transport and its behaviour share.
 //!
-//! libp2p tells a transport no `ConnectionId`, so a connection's ticket is found by its peer and
+//! libp2p tells a transport no `ConnectionId`, so a connection's permit is found by its peer and
 //! its addresses.
 
 use std::{
@@ -9,7 +9,7 @@ use std::{
 };
 
 use super::version::{PeerId, core::ConnectedPoint};
-use crate::{admission::Ticket, lock::lock};
+use crate::{lock::lock, rules::admission::ConnectionPermit};
 
 type Key = (PeerId, ConnectedPoint);
 
@@ -18,7 +18,7 @@ pub(super) struct PendingConnections {
     pub(super) is_exclusive: bool,
     pub(super) is_behaviour_polled: AtomicBool,
     /// The connections that the guard has let through, and that the swarm has not begun to use.
-    entries: Mutex<HashMap<Key, Vec<Arc<Ticket>>>>,
+    entries: Mutex<HashMap<Key, Vec<Arc<ConnectionPermit>>>>,
 }
 
 impl PendingConnections {
@@ -30,37 +30,37 @@ impl PendingConnections {
         })
     }
 
-    pub(super) fn enter(self: Arc<Self>, key: Key, ticket: Arc<Ticket>) -> Entry {
+    pub(super) fn enter(self: Arc<Self>, key: Key, permit: Arc<ConnectionPermit>) -> Entry {
         lock(&self.entries)
             .entry(key.clone())
             .or_default()
-            .push(ticket.clone());
+            .push(permit.clone());
         Entry {
             pending: self,
             key,
-            ticket,
+            permit,
         }
     }
 
-    pub(super) fn find(&self, key: &Key) -> Vec<Arc<Ticket>> {
+    pub(super) fn find(&self, key: &Key) -> Vec<Arc<ConnectionPermit>> {
         lock(&self.entries).get(key).cloned().unwrap_or_default()
     }
 }
 
-/// Takes its ticket out of the ledger when it is dropped.
+/// Takes its permit out of the ledger when it is dropped.
 pub(super) struct Entry {
     pending: Arc<PendingConnections>,
     key: Key,
-    ticket: Arc<Ticket>,
+    permit: Arc<ConnectionPermit>,
 }
 
 impl Drop for Entry {
     fn drop(&mut self) {
         let mut entries = lock(&self.pending.entries);
-        let mut tickets = entries.remove(&self.key).unwrap_or_default();
-        tickets.retain(|ticket| !Arc::ptr_eq(ticket, &self.ticket));
-        if !tickets.is_empty() {
-            entries.insert(self.key.clone(), tickets);
+        let mut permits = entries.remove(&self.key).unwrap_or_default();
+        permits.retain(|permit| !Arc::ptr_eq(permit, &self.permit));
+        if !permits.is_empty() {
+            entries.insert(self.key.clone(), permits);
         }
     }
 }

@@ -26,10 +26,10 @@ use super::{
     },
 };
 use crate::{
-    admission::HybridDemand,
     config::{IsUpgrade, Settings},
     error::Error,
     lock::lock,
+    rules::admission::HybridDemand,
     stack::{
         hints::{Hints, Likely},
         negotiation::{Agreed, Guess, Negotiation, Plan},
@@ -235,11 +235,11 @@ where
     ) -> Result<Connection, Error> {
         let peer = secured.peer;
         lock(&self.hints).set_relayed(&peer, point.is_relayed());
-        let ticket = secured.output.ticket().clone();
+        let permit = secured.output.permit().clone();
         let mut muxer = (self.muxer_upgrade.apply)(secured, role).await?;
         if self.settings.is_noise_only {
             // There is no stack to guard the streams.
-            muxer = StreamMuxerBox::new(GuardedMuxer::new(muxer, ticket));
+            muxer = StreamMuxerBox::new(GuardedMuxer::new(muxer, permit));
         }
         Ok((convert_back(peer), muxer))
     }

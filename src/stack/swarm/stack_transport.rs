@@ -39,7 +39,7 @@ pub(super) struct StackTransport {
 }
 
 impl StackTransport {
-    /// Bounds the time that a connection takes, and leaves its ticket for the behaviour.
+    /// Bounds the time that a connection takes, and leaves its permit for the behaviour.
     fn finish(
         &self,
         admitting: Admitting,
@@ -53,7 +53,7 @@ impl StackTransport {
                 return Err(io::Error::new(io::ErrorKind::TimedOut, cause).into());
             };
             let (peer, mut muxer) = admitted?;
-            muxer.pending_entry = Some(pending.enter((peer, point), muxer.ticket().clone()));
+            muxer.pending_entry = Some(pending.enter((peer, point), muxer.permit().clone()));
             Ok((peer, StreamMuxerBox::new(muxer)))
         }
     }

@@ -6,7 +6,7 @@ use tempfile::TempDir;
 
 use crate::{
     KnownPeers, KnownPeersError,
-    peers::watch::{self, Watcher},
+    rules::peers::watch::{self, Watcher},
 };
 
 /// How many polls find a file the same before it has settled.

@@ -5,10 +5,12 @@ use std::{borrow::Cow, collections::HashSet, fs::File, io::Read, path::Path, syn
 use libp2p_identity::PeerId;
 
 use super::{
-    KnownPeersError, Rule,
+    digest::name_of,
+    error::KnownPeersError,
     header::{END_MARKER, Header, has_marker},
-    line::{self, Entry, Fault, RuleInComment},
-    rules::{Rules, name_of},
+    line::{self, Entry, Fault, RuleInComment, lines},
+    rule::Rule,
+    rule_set::RuleSet,
 };
 
 /// The most bytes that a file may have.
@@ -20,9 +22,6 @@ const MAX_FINDINGS: usize = 1000;
 const MISMATCH: &str = "its rules do not match the header of its signed list, so it was edited or \
                         cut short. On a node, `noise-hfs accept` repairs it. A new list needs \
                         `noise-hfs sign`";
-
-/// Whatever an editor may show as a line end, so that no rule hides in the comment above it.
-pub const LINE_ENDS: [char; 7] = ['\n', '\r', '\x0b', '\x0c', '\u{85}', '\u{2028}', '\u{2029}'];
 
 /// Reads the file into `bytes` and parses it. Fails if it is broken.
 pub(super) fn load(path: &Path, bytes: &mut Vec<u8>) -> Result<Reading, KnownPeersError> {
@@ -50,26 +49,13 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, KnownPeersError> {
     Ok(encoding_rs::UTF_8.decode(bytes).0)
 }
 
-/// The lines of a file, each with its line end.
-pub fn lines(mut text: &str) -> impl Iterator<Item = &str> {
-    std::iter::from_fn(move || {
-        let mut length = text.split_inclusive(LINE_ENDS).next()?.len();
-        if text[..length].ends_with('\r') && text[length..].starts_with('\n') {
-            length += 1;
-        }
-        let (line, rest) = text.split_at(length);
-        text = rest;
-        Some(line)
-    })
-}
-
 /// All that can be read of a file, whatever faults it has.
 #[derive(Debug, Default)]
 pub struct Reading {
     /// The rules of the well-formed lines, without `bans`.
-    pub rules: Arc<Rules>,
+    pub rules: Arc<RuleSet>,
     /// The operator's own `deny` lines, below the end of an installed list.
-    pub bans: Arc<Rules>,
+    pub bans: Arc<RuleSet>,
     /// Whether it has the line that ends an installed list.
     pub has_end: bool,
     pub faults: Vec<String>,
@@ -91,11 +77,11 @@ impl Reading {
 
     fn read(text: &str, may_be_installed: bool) -> Self {
         let mut reading = Self::default();
-        let mut rules = Rules::default();
+        let mut rules = RuleSet::default();
         // A table that grows step by step leaves its smaller versions with the allocator.
         let likely_rules = text.lines().filter(|line| line::may_name_a_peer(line));
         rules.peers.reserve(likely_rules.count());
-        let mut bans = Rules::default();
+        let mut bans = RuleSet::default();
         match Header::find(text) {
             Ok(header) => rules.header = header,
             Err(fault) => reading
@@ -150,7 +136,7 @@ impl Reading {
         }
     }
 
-    fn note(&mut self, number: usize, found: RuleInComment, rules: &mut Rules) {
+    fn note(&mut self, number: usize, found: RuleInComment, rules: &mut RuleSet) {
         let effect = match found.who {
             Some(peer) if found.is_joined && found.rule == Rule::Deny => {
                 add_peer_rule(rules, peer, Rule::Deny);
@@ -193,7 +179,7 @@ impl Reading {
     }
 
     /// `rules` and `bans` as one set.
-    pub fn all_rules(&self) -> Arc<Rules> {
+    pub fn all_rules(&self) -> Arc<RuleSet> {
         let mut all = self.rules.clone();
         for peer in self.bans.denied() {
             Arc::make_mut(&mut all).peers.insert(peer, Rule::Deny);
@@ -221,7 +207,7 @@ pub(super) fn check_default(rule: &Rule) -> Result<(), &'static str> {
 
 /// Lines for one peer add up, and `deny` wins over all others. Returns `false` for `any` beside a
 /// rule that demands more.
-fn add_peer_rule(rules: &mut Rules, peer: PeerId, new: Rule) -> bool {
+fn add_peer_rule(rules: &mut RuleSet, peer: PeerId, new: Rule) -> bool {
     let Some(rule) = rules.peers.get_mut(&peer) else {
         rules.peers.insert(peer, new);
         return true;
@@ -237,7 +223,7 @@ fn add_peer_rule(rules: &mut Rules, peer: PeerId, new: Rule) -> bool {
 }
 
 /// Two different lines for `*` are a fault: a guess could lock everyone out, or let everyone in.
-fn add_default(rules: &mut Rules, new: Rule) -> Result<(), Fault> {
+fn add_default(rules: &mut RuleSet, new: Rule) -> Result<(), Fault> {
     check_default(&new)?;
     let old = rules.default.get_or_insert_with(|| new.clone());
     if *old == new {
@@ -248,7 +234,7 @@ fn add_default(rules: &mut Rules, new: Rule) -> Result<(), Fault> {
     Err(format!("`*` has `{word}` beside another rule: delete one").into())
 }
 
-fn remove_repeated_fingerprints(rules: &mut Rules) {
+fn remove_repeated_fingerprints(rules: &mut RuleSet) {
     for rule in rules.peers.values_mut() {
         if let Rule::MlDsa(pinned) = rule {
             let mut seen = HashSet::new();

@@ -13,11 +13,11 @@ use prometheus_client::{
 
 use crate::{
     lock::lock,
-    peers::{KnownPeers, WeakKnownPeers},
+    rules::peers::{KnownPeers, WeakKnownPeers},
 };
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct RuleMetrics(Arc<Mutex<Shown>>);
+pub(crate) struct RuleMetrics(Arc<Mutex<Shown>>);
 
 #[derive(Debug, Default)]
 struct Shown {
@@ -27,9 +27,9 @@ struct Shown {
 }
 
 impl RuleMetrics {
-    pub(super) fn show(&self, rules: &KnownPeers, enforcement: &str) {
+    pub(crate) fn show(&self, rules: &KnownPeers, enforcement: &str) {
         *lock(&self.0) = Shown {
-            rules: rules.downgrade(),
+            rules: rules.weak(),
             enforcement: Some(enforcement.into()),
         };
     }

@@ -6,7 +6,7 @@ use super::{Admission, Notice, Verdict, scope::Address};
 use crate::{
     error::{Error, Refusal},
     observe::Action,
-    peers::Rule,
+    rules::peers::Rule,
     security::SecuredBy,
 };
 

@@ -9,7 +9,10 @@ use std::{
 
 use data_encoding::HEXLOWER;
 
-use super::{RulesDigest, file::lines, line::words};
+use super::{
+    digest::RulesDigest,
+    line::{lines, words},
+};
 
 pub const HEADER_MARKER: &str = "noise-hfs-list";
 /// Ends the list that `accept` has installed. The operator's own `deny` lines stand below it.

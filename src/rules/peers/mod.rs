@@ -4,15 +4,22 @@
 //! `known` tells `admission`. `log` reports after that.
 
 mod change;
+mod digest;
 mod error;
 mod file;
 mod header;
+#[cfg(not(target_arch = "wasm32"))]
+mod health;
 mod known;
 mod line;
 mod local;
 mod log;
+#[cfg(feature = "metrics")]
+pub(crate) mod metrics;
+mod peer_id;
 mod rule;
-mod rules;
+mod rule_set;
+mod snapshot;
 pub(crate) mod sources;
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) mod watch;
@@ -21,14 +28,18 @@ pub(crate) use self::{
     change::{Change, LogLine, Subscriber},
     known::WeakKnownPeers,
 };
-pub use self::{error::KnownPeersError, known::KnownPeers, rule::Rule, rules::RulesDigest};
+pub use self::{
+    digest::RulesDigest, error::KnownPeersError, known::KnownPeers, peer_id::parse_peer_id,
+    rule::Rule,
+};
 
 /// What the tool needs to check a file, and to edit one in place.
 pub mod known_peers {
     pub use super::{
-        file::{LINE_ENDS, MAX_FILE_LEN, Reading, decode, lines, missing_default},
+        digest::canonical_text,
+        file::{MAX_FILE_LEN, Reading, decode, missing_default},
         header::{END_MARKER, HEADER_MARKER, Header, Network, Time, has_marker, marked_words},
-        line::{Entry, parse as parse_line, words},
-        rules::{RuleCounts, Rules, canonical_text},
+        line::{Entry, LINE_ENDS, lines, parse as parse_line, words},
+        rule_set::{RuleCounts, RuleSet},
     };
 }

@@ -4,25 +4,28 @@ use std::{
     fmt,
     path::Path,
     str::FromStr,
-    sync::{Arc, Mutex, MutexGuard, OnceLock, Weak},
+    sync::{Arc, Mutex, MutexGuard, Weak},
 };
 
 use libp2p_identity::PeerId;
 
 use super::{
-    KnownPeersError, Rule, RulesDigest,
     change::{Change, LogLine, Subscribers},
+    digest::RulesDigest,
+    error::KnownPeersError,
     file::{self, Reading},
-    header::{Header, Time},
+    header::Time,
     local::LocalNodes,
     log,
-    rules::{RuleCounts, Rules},
+    rule::Rule,
+    rule_set::RuleSet,
+    snapshot::Snapshot,
     sources::Sources,
 };
 use crate::{
     error::Error,
     lock::lock,
-    security::{SecuredBy, Security},
+    security::{Fingerprint, SecuredBy, Security},
 };
 
 /// A [`Rule`] for each peer, and one for everyone else. Give it to
@@ -59,43 +62,9 @@ pub(super) struct Shared {
     /// Slow work, such as the digest, clones the `Arc`, so that no handshake waits for it.
     current: Mutex<Arc<Snapshot>>,
     subscribers: Subscribers,
-    pub(super) local_nodes: LocalNodes,
+    local_nodes: LocalNodes,
     #[cfg(not(target_arch = "wasm32"))]
-    pub(super) health: Mutex<super::watch::Health>,
-}
-
-#[derive(Clone, Default)]
-pub(crate) struct Snapshot {
-    pub(crate) sources: Sources,
-    /// A handshake needs neither, so they are worked out when somebody asks.
-    counts: OnceLock<RuleCounts>,
-    digest: OnceLock<RulesDigest>,
-}
-
-impl Snapshot {
-    pub(crate) fn counts(&self) -> RuleCounts {
-        let count = || RuleCounts::of(self.sources.peers().map(|(_, rule)| rule));
-        *self.counts.get_or_init(count)
-    }
-
-    pub(crate) fn digest(&self) -> RulesDigest {
-        let digest = || RulesDigest::of(self.sources.iter());
-        *self.digest.get_or_init(digest)
-    }
-
-    /// Of the signed list in force. Of several, the one that expires first.
-    pub(crate) fn header(&self) -> Option<&Header> {
-        let headers = self.sources.layers().filter_map(|it| it.header.as_ref());
-        headers.min_by_key(|header| header.expires)
-    }
-
-    /// Forgets what was worked out from the old sources.
-    fn edit<R>(self: &mut Arc<Self>, change: impl FnOnce(&mut Sources) -> R) -> R {
-        let snapshot = Arc::make_mut(self);
-        snapshot.counts.take();
-        snapshot.digest.take();
-        change(&mut snapshot.sources)
-    }
+    pub(super) health: Mutex<super::health::Health>,
 }
 
 impl KnownPeers {
@@ -205,15 +174,21 @@ impl KnownPeers {
         rules.iter().any(|(_, rule)| rule.demands_hybrid())
     }
 
+    /// Says that the node `peer`, which co-signs with `key`, follows these rules.
+    pub(crate) fn introduce(&self, peer: PeerId, key: Option<Fingerprint>) {
+        let warning = self.0.local_nodes.add(peer, key, || self.rule(&peer));
+        warning.into_iter().for_each(LogLine::write);
+    }
+
     pub(crate) fn subscribers(&self) -> &Subscribers {
         &self.0.subscribers
     }
 
-    pub(crate) fn downgrade(&self) -> WeakKnownPeers {
+    pub(crate) fn weak(&self) -> WeakKnownPeers {
         WeakKnownPeers(Arc::downgrade(&self.0))
     }
 
-    pub(crate) fn holding(rules: Arc<Rules>) -> Self {
+    pub(crate) fn holding(rules: Arc<RuleSet>) -> Self {
         let peers = Self::new();
         peers.current().edit(|sources| sources.program = rules);
         peers
@@ -227,7 +202,7 @@ impl KnownPeers {
         lock(&self.0.current)
     }
 
-    fn edit<R>(&self, change: Change, edit: impl FnOnce(&mut Rules) -> R) -> R {
+    fn edit<R>(&self, change: Change, edit: impl FnOnce(&mut RuleSet) -> R) -> R {
         let result = self
             .current()
             .edit(|sources| edit(Arc::make_mut(&mut sources.program)));
@@ -253,7 +228,7 @@ impl KnownPeers {
 
     fn enforce(&self, change: Change) -> Vec<LogLine> {
         let mut lines = self.0.subscribers.enforce(change);
-        lines.extend(self.check_local_nodes());
+        lines.extend(self.0.local_nodes.check_all(|peer| self.rule(peer)));
         lines
     }
 }

@@ -1,12 +1,12 @@
 //! The signature of a signed list, which only the tool makes and checks.
 
-use super::{MlDsaKey, fingerprint_of};
 use crate::{
     crypto::{
         SystemEntropy,
         dsa::{DsaPublicKey, DsaSignature, sign_in_context, verify_in_context},
     },
     error::Error,
+    key::{MlDsaKey, fingerprint_of},
     security::Fingerprint,
 };
 

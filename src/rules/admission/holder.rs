@@ -1,4 +1,4 @@
-//! How a connection, or a stream of one, follows its ticket.
+//! How a connection, or a stream of one, follows its permit.
 
 use std::{
     io,
@@ -6,14 +6,14 @@ use std::{
     task::{Context, Poll, Waker},
 };
 
-use super::Ticket;
+use super::ConnectionPermit;
 use crate::{error::Error, lock::lock};
 
-/// Fails, and wakes its tasks, once its ticket is void.
-pub(crate) struct Holder {
-    ticket: Arc<Ticket>,
-    /// For each `Task`, its place among the ticket's wakers, and a copy of the waker there. A poll
-    /// compares its waker with the copy, and so seldom needs the ticket's lock.
+/// Fails, and wakes its tasks, once its permit is revoked.
+pub(crate) struct PermitHolder {
+    permit: Arc<ConnectionPermit>,
+    /// For each `Task`, its place among the permit's wakers, and a copy of the waker there. A poll
+    /// compares its waker with the copy, and so seldom needs the permit's lock.
     waiting: [Option<(usize, Waker)>; 2],
 }
 
@@ -23,25 +23,25 @@ pub(crate) enum Task {
     Writer,
 }
 
-impl Holder {
-    pub(crate) fn new(ticket: Arc<Ticket>) -> Self {
+impl PermitHolder {
+    pub(crate) fn new(permit: Arc<ConnectionPermit>) -> Self {
         Self {
-            ticket,
+            permit,
             waiting: [None, None],
         }
     }
 
-    pub(crate) fn ticket(&self) -> &Arc<Ticket> {
-        &self.ticket
+    pub(crate) fn permit(&self) -> &Arc<ConnectionPermit> {
+        &self.permit
     }
 
-    /// Fails if the ticket is void.
+    /// Fails if the permit is revoked.
     #[inline]
     pub(crate) fn check(&self) -> io::Result<()> {
-        self.ticket.check().map_err(forbidden)
+        self.permit.check().map_err(forbidden)
     }
 
-    /// For a poll that is about to return `Pending`: has `task` woken if the ticket becomes void,
+    /// For a poll that is about to return `Pending`: has `task` woken if the permit becomes revoked,
     /// and fails if it has.
     #[inline]
     pub(crate) fn wait<T>(&mut self, task: Task, cx: &Context<'_>) -> Poll<io::Result<T>> {
@@ -50,7 +50,7 @@ impl Holder {
             .as_ref()
             .is_some_and(|(_, old)| old.will_wake(cx.waker()))
         {
-            let mut wakers = lock(&self.ticket.wakers);
+            let mut wakers = lock(&self.permit.wakers);
             if let Some((place, _)) = waiting {
                 wakers.remove(*place);
             }
@@ -63,7 +63,7 @@ impl Holder {
         Poll::Pending
     }
 
-    /// Runs `poll` unless the ticket is void.
+    /// Runs `poll` unless the permit is revoked.
     #[inline]
     pub(crate) fn poll<T>(
         &mut self,
@@ -85,10 +85,10 @@ impl Holder {
     }
 }
 
-impl Drop for Holder {
+impl Drop for PermitHolder {
     fn drop(&mut self) {
         for (place, _) in self.waiting.iter().flatten() {
-            lock(&self.ticket.wakers).remove(*place);
+            lock(&self.permit.wakers).remove(*place);
         }
     }
 }

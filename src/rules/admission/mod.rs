@@ -1,34 +1,33 @@
 //! Decides who gets in, and who stays.
 //!
 //! The handshake, the guard and the behaviour all ask [`Admission`], which also logs and counts
-//! what it decides. A connection that is let in holds a [`Ticket`]. When the rules change, the
-//! tickets in the [`Registry`] are reviewed, and a connection whose ticket is void fails.
+//! what it decides. A connection that is let in holds a [`ConnectionPermit`]. When the rules change, the
+//! permits in the [`Registry`] are reviewed, and a connection whose permit is revoked fails.
 
 mod dial;
-mod enforcement;
 mod holder;
 mod notices;
+mod permit;
 mod registry;
 pub(crate) mod scope;
-mod ticket;
 
 use std::sync::Arc;
 
 use libp2p_identity::PeerId;
 
-pub use self::enforcement::Enforcement;
 pub(crate) use self::{
     dial::{DialVerdict, HybridDemand},
-    holder::{Holder, Task},
+    holder::{PermitHolder, Task},
     notices::{Notice, Notices},
-    ticket::Ticket,
+    permit::ConnectionPermit,
 };
 use self::{registry::Registry, scope::Address};
+use super::Enforcement;
 use crate::{
     error::{Error, Refusal},
     noise::Protocol,
     observe::{Action, Observers},
-    peers::{Change, KnownPeers, LogLine, Rule, Subscriber},
+    rules::peers::{Change, KnownPeers, LogLine, Rule, Subscriber},
     security::{SecuredBy, Security},
 };
 
@@ -110,7 +109,7 @@ impl Admission {
         }
     }
 
-    /// Fails if a new connection may not get in. One that may then needs a ticket.
+    /// Fails if a new connection may not get in. One that may then needs a permit.
     pub(crate) fn check(
         &self,
         peer: PeerId,
@@ -167,7 +166,10 @@ impl Admission {
 impl Subscriber for Admission {
     fn enforce(&self, change: Change) -> Vec<LogLine> {
         self.notify(Notice::RulesChanged);
-        let tickets = self.registry.touched_by(change);
-        tickets.iter().filter_map(Ticket::review).collect()
+        let permits = self.registry.touched_by(change);
+        permits
+            .iter()
+            .filter_map(ConnectionPermit::review)
+            .collect()
     }
 }

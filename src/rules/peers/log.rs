@@ -7,7 +7,7 @@ use std::{
 
 use libp2p_identity::PeerId;
 
-use super::{Rule, known::Snapshot, rules::name_of, sources::Sources};
+use super::{digest::name_of, rule::Rule, snapshot::Snapshot, sources::Sources};
 
 /// How many lines of one kind a load may write.
 const MAX_LINES: usize = 100;

@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use libp2p_identity::PeerId;
 
-use super::{KnownPeersError, Rule, file::Reading, header::Header, rules::Rules};
+use super::{error::KnownPeersError, file::Reading, header::Header, rule::Rule, rule_set::RuleSet};
 
 /// The rules that one watched file contributes.
 #[derive(Clone, Default)]
 pub(crate) struct FileRules {
     /// The rules of its last valid version.
-    pub(super) valid: Arc<Rules>,
+    pub(super) valid: Arc<RuleSet>,
     /// The peers that it also denies: below the end line of its list, or in a later version.
-    pub(super) denied: Arc<Rules>,
+    pub(super) denied: Arc<RuleSet>,
     /// Whether the last valid version was an installed list.
     has_end: bool,
     /// For each network, the header of the last list that was loaded from this file.
@@ -102,12 +102,12 @@ impl FileRules {
 #[derive(Clone, Default)]
 pub(crate) struct Sources {
     /// What the program has set, or has loaded once.
-    pub(crate) program: Arc<Rules>,
+    pub(crate) program: Arc<RuleSet>,
     pub(crate) files: Vec<FileRules>,
 }
 
 impl Sources {
-    pub(super) fn layers(&self) -> impl Iterator<Item = &Arc<Rules>> {
+    pub(super) fn layers(&self) -> impl Iterator<Item = &Arc<RuleSet>> {
         let files = self.files.iter();
         let layers = files.flat_map(|file| [&file.valid, &file.denied]);
         layers.chain([&self.program])
@@ -141,11 +141,11 @@ impl Sources {
         self.iter().filter_map(|(who, rule)| Some((*who?, rule)))
     }
 
-    pub(crate) fn combine(&self) -> Arc<Rules> {
+    pub(crate) fn combine(&self) -> Arc<RuleSet> {
         if self.files.is_empty() {
             return self.program.clone();
         }
-        Arc::new(Rules {
+        Arc::new(RuleSet {
             peers: self.peers().collect(),
             default: self.own(None),
             header: None,

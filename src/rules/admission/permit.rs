@@ -17,18 +17,18 @@ use crate::{
     error::Error,
     lock::lock,
     observe::{Action, Counted, log_connection},
-    peers::LogLine,
+    rules::peers::LogLine,
     security::SecuredBy,
 };
 
-pub(crate) struct Ticket {
+pub(crate) struct ConnectionPermit {
     pub(crate) admission: Arc<Admission>,
     pub(super) serial: u64,
     pub(crate) peer: PeerId,
     pub(crate) secured_by: SecuredBy,
     /// Known only inside a stack.
     address: Option<Address>,
-    /// Set once, when the ticket becomes void. Reading it is one atomic load.
+    /// Set once, when the permit becomes revoked. Reading it is one atomic load.
     violation: OnceLock<Box<Violation>>,
     /// This node has dialed, and has heard nothing since the handshake. A listener checks its rule
     /// last, so that is all that a dialer sees of a refusal.
@@ -39,8 +39,8 @@ pub(crate) struct Ticket {
     gauges: Mutex<Option<Counted>>,
 }
 
-/// `Output` holds a ticket, and is promised to be unwind safe. A panic leaves none half changed.
-impl RefUnwindSafe for Ticket {}
+/// `Output` holds a permit, and is promised to be unwind safe. A panic leaves none half changed.
+impl RefUnwindSafe for ConnectionPermit {}
 
 impl Admission {
     /// For a connection that has passed `check`.
@@ -49,8 +49,8 @@ impl Admission {
         peer: PeerId,
         secured_by: SecuredBy,
         address: Option<Address>,
-    ) -> Arc<Ticket> {
-        let ticket = Arc::new(Ticket {
+    ) -> Arc<ConnectionPermit> {
+        let permit = Arc::new(ConnectionPermit {
             admission: self.clone(),
             serial: self.registry.next_serial(),
             peer,
@@ -63,19 +63,19 @@ impl Admission {
         });
         // The rules may have changed since `check`. This review sees a change from before the
         // insertion, and any later change brings a review of its own.
-        self.registry.insert(&ticket);
-        ticket.review().into_iter().for_each(LogLine::write);
-        if self.rules.has_own_rule(&peer) && ticket.check().is_ok() {
+        self.registry.insert(&permit);
+        permit.review().into_iter().for_each(LogLine::write);
+        if self.rules.has_own_rule(&peer) && permit.check().is_ok() {
             let security = secured_by.security().map(|it| self.label(peer, it));
-            let address = ticket.address.as_ref().map(ToString::to_string);
+            let address = permit.address.as_ref().map(ToString::to_string);
             log_connection(peer, security, address);
         }
-        ticket
+        permit
     }
 }
 
-impl Ticket {
-    /// Fails if the ticket is void.
+impl ConnectionPermit {
+    /// Fails if the permit is revoked.
     #[inline]
     pub(crate) fn check(&self) -> Result<(), Box<Error>> {
         match self.violation.get() {
@@ -108,12 +108,12 @@ impl Ticket {
     }
 
     /// Says that the connection has ended. A stream that outlives it may still have bytes to read,
-    /// so the ticket can still become void, but in silence.
+    /// so the permit can still become revoked, but in silence.
     pub(crate) fn retire(&self) {
         lock(&self.gauges).take();
     }
 
-    /// Voids the ticket if the rules in force forbid its connection, and updates the gauges.
+    /// Revokes the permit if the rules in force forbid its connection, and updates the gauges.
     pub(super) fn review(self: &Arc<Self>) -> Option<LogLine> {
         // Held throughout, so that of two reviews the later one has the last word.
         let mut gauges = lock(&self.gauges);
@@ -127,7 +127,7 @@ impl Ticket {
             // The gauges go with the first verdict, so a connection is logged as closed once.
             let line = gauges.take().map(|_| record(Action::Closed, &violation));
             drop(gauges);
-            self.void(violation);
+            self.revoke(violation);
             return line;
         }
 
@@ -142,10 +142,10 @@ impl Ticket {
         line
     }
 
-    fn void(self: &Arc<Self>, violation: Violation) {
+    fn revoke(self: &Arc<Self>, violation: Violation) {
         // The behaviour is told first, so that it knows the cause when it hears of the closing.
         self.violation.get_or_init(|| {
-            let notice = Notice::Void(Arc::downgrade(self), violation.clone());
+            let notice = Notice::Revoked(Arc::downgrade(self), violation.clone());
             self.admission.notify(notice);
             Box::new(violation)
         });
@@ -158,7 +158,7 @@ impl Ticket {
     }
 }
 
-impl Drop for Ticket {
+impl Drop for ConnectionPermit {
     fn drop(&mut self) {
         self.admission.registry.remove(self);
     }

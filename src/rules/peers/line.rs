@@ -1,17 +1,20 @@
-//! One line of a known-peers file.
+//! The lines of a known-peers file, and what one of them says.
 
 use std::ops::RangeInclusive;
 
 use libp2p_identity::PeerId;
 
-use super::Rule;
-use crate::parse::{ParseError, parse_peer_id};
+use super::{peer_id::parse_peer_id, rule::Rule};
+use crate::parse::ParseError;
 
 /// Six times a list's signature, which is the longest line that has a use.
 const MAX_LINE_LEN: usize = 64 << 10;
 
 /// From a SHA-256 hash in base58 to a secp256k1 key as a CID in hex.
 const PEER_ID_LENGTHS: RangeInclusive<usize> = 46..=83;
+
+/// Whatever an editor may show as a line end, so that no rule hides in the comment above it.
+pub const LINE_ENDS: [char; 7] = ['\n', '\r', '\x0b', '\x0c', '\u{85}', '\u{2028}', '\u{2029}'];
 
 pub(super) type Fault = Box<dyn std::error::Error>;
 
@@ -24,6 +27,19 @@ pub enum Entry {
     Peer(PeerId, Rule),
     /// The rule of `*`.
     EveryoneElse(Rule),
+}
+
+/// The lines of a file, each with its line end.
+pub fn lines(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let mut length = text.split_inclusive(LINE_ENDS).next()?.len();
+        if text[..length].ends_with('\r') && text[length..].starts_with('\n') {
+            length += 1;
+        }
+        let (line, rest) = text.split_at(length);
+        text = rest;
+        Some(line)
+    })
 }
 
 /// Files that were joined have byte order marks inside, which count as white space.

@@ -20,9 +20,12 @@ use std::{
 };
 
 use super::{
-    KnownPeers, KnownPeersError, LogLine, WeakKnownPeers,
+    change::LogLine,
+    error::KnownPeersError,
     file::{self, Reading},
     header::Time,
+    health::MAX_UNREAD_TIME,
+    known::{KnownPeers, WeakKnownPeers},
     log,
     sources::FileRules,
 };
@@ -33,8 +36,6 @@ const POLL_INTERVAL: Duration = Duration::from_millis(500);
 const POLLS_TO_SETTLE: u32 = 4;
 /// A file that has not settled after this many polls is stale.
 const MAX_UNSETTLED_POLLS: u32 = 8;
-/// So is one that has not been read for this long.
-const MAX_UNREAD_TIME: Duration = Duration::from_secs(5);
 /// While the log stalls, the lines of this many polls wait for it. Later ones are dropped.
 const MAX_WAITING_REPORTS: usize = 16;
 
@@ -59,7 +60,7 @@ impl KnownPeers {
         let (reports, to_log) = mpsc::sync_channel(MAX_WAITING_REPORTS);
         let new_thread = || thread::Builder::new().name("known-peers".into());
         for mut watcher in watchers {
-            let weak_peers = peers.downgrade();
+            let weak_peers = peers.weak();
             let reports = reports.clone();
             new_thread().spawn(move || {
                 loop {
@@ -76,32 +77,19 @@ impl KnownPeers {
                 }
             })?;
         }
-        let weak_peers = peers.downgrade();
+        let weak_peers = peers.weak();
         new_thread().spawn(move || write_log(&to_log, &weak_peers))?;
         Ok(peers)
     }
 
     /// How many files are stale at the time `now`, and how often one has become so.
     pub(crate) fn staleness(&self, now: Instant) -> (usize, u64) {
-        let health = lock(&self.0.health);
-        let is_stale = |file: &&FileHealth| file.trouble.is_some() || file.is_overdue(now);
-        (
-            health.files.iter().filter(is_stale).count(),
-            health.failures,
-        )
+        lock(&self.0.health).staleness(now)
     }
 
     /// The warnings for the files whose reads have begun to hang.
     pub(crate) fn find_overdue_files(&self, now: Instant) -> Vec<LogLine> {
-        let mut health = lock(&self.0.health);
-        let cause = "it has not been read for 5 seconds: check its file system";
-        let mut lines = Vec::new();
-        for index in 0..health.files.len() {
-            if health.files[index].is_overdue(now) {
-                lines.extend(health.set_trouble(index, Some(cause.into())));
-            }
-        }
-        lines
+        lock(&self.0.health).find_overdue_files(now)
     }
 }
 
@@ -125,13 +113,8 @@ pub(crate) fn open(
     drop(peers.reload(|sources| sources.files = files));
     let paths: Vec<_> = watchers.iter().map(|it| it.path.to_path_buf()).collect();
     log::loaded(&paths, &peers.snapshot());
-    let new_health = |watcher: &Watcher| FileHealth {
-        path: watcher.path.clone(),
-        read_at: Instant::now(),
-        trouble: None,
-    };
-    lock(&peers.0.health).files = watchers.iter().map(new_health).collect();
     for watcher in &mut watchers {
+        lock(&peers.0.health).add_file(watcher.path.clone());
         watcher.apply(&peers).into_iter().for_each(LogLine::write);
     }
     Ok((peers, watchers))
@@ -151,38 +134,6 @@ fn write_log(reports: &Receiver<Vec<LogLine>>, peers: &WeakKnownPeers) {
             // A subscriber may panic when its disk is full.
             catch_unwind(AssertUnwindSafe(|| line.write())).ok();
         }
-    }
-}
-
-/// How the watched files are faring.
-#[derive(Default)]
-pub(super) struct Health {
-    files: Vec<FileHealth>,
-    failures: u64,
-}
-
-struct FileHealth {
-    path: Arc<Path>,
-    read_at: Instant,
-    /// Why the file is stale, as it was logged.
-    trouble: Option<String>,
-}
-
-impl FileHealth {
-    fn is_overdue(&self, now: Instant) -> bool {
-        now.saturating_duration_since(self.read_at) >= MAX_UNREAD_TIME
-    }
-}
-
-impl Health {
-    /// Returns a warning if the trouble is a new one.
-    fn set_trouble(&mut self, index: usize, trouble: Option<String>) -> Option<LogLine> {
-        let file = &mut self.files[index];
-        let old = std::mem::replace(&mut file.trouble, trouble.clone());
-        let cause = trouble.filter(|cause| Some(cause) != old.as_ref())?;
-        self.failures += 1;
-        let path = file.path.clone();
-        Some(LogLine::new(move || log::stale(&path, &cause)))
     }
 }
 
@@ -271,10 +222,7 @@ impl Watcher {
     /// Puts what the last read has found in force. Returns what is left to log.
     pub(crate) fn apply(&mut self, peers: &KnownPeers) -> Vec<LogLine> {
         let mut lines = self.enforce(peers);
-        let mut health = lock(&peers.0.health);
-        health.files[self.index].read_at = Instant::now();
-        lines.extend(health.set_trouble(self.index, self.trouble()));
-        drop(health);
+        lines.extend(lock(&peers.0.health).note_read(self.index, self.trouble()));
 
         let rules = peers.snapshot().sources.files[self.index].valid.clone();
         let expiry = rules

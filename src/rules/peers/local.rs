@@ -5,7 +5,7 @@ use std::{collections::HashMap, sync::Mutex};
 
 use libp2p_identity::PeerId;
 
-use super::{KnownPeers, LogLine, Rule};
+use super::{change::LogLine, rule::Rule};
 use crate::{lock::lock, security::Fingerprint};
 
 /// The nodes of this process that follow one set of rules.
@@ -19,22 +19,25 @@ struct LocalNode {
     checked: Option<Rule>,
 }
 
-impl KnownPeers {
-    /// Says that the node `peer`, which co-signs with `key`, follows these rules.
-    pub(crate) fn introduce(&self, peer: PeerId, key: Option<Fingerprint>) {
-        let mut nodes = lock(&self.0.local_nodes.0);
+impl LocalNodes {
+    /// Adds the node `peer`, which co-signs with `key`, and checks its own `rule`.
+    pub(super) fn add(
+        &self,
+        peer: PeerId,
+        key: Option<Fingerprint>,
+        rule: impl FnOnce() -> Rule,
+    ) -> Option<LogLine> {
+        let mut nodes = lock(&self.0);
         let node = nodes.entry(peer).or_default();
         if node.key != key {
             *node = LocalNode { key, checked: None };
         }
-        let warning = node.check(peer, self.rule(&peer));
-        drop(nodes);
-        warning.into_iter().for_each(LogLine::write);
+        node.check(peer, rule())
     }
 
-    pub(super) fn check_local_nodes(&self) -> Vec<LogLine> {
-        let mut nodes = lock(&self.0.local_nodes.0);
-        let check = |(peer, node): (&PeerId, &mut LocalNode)| node.check(*peer, self.rule(peer));
+    pub(super) fn check_all(&self, rule_of: impl Fn(&PeerId) -> Rule) -> Vec<LogLine> {
+        let mut nodes = lock(&self.0);
+        let check = |(peer, node): (&PeerId, &mut LocalNode)| node.check(*peer, rule_of(peer));
         nodes.iter_mut().filter_map(check).collect()
     }
 }

@@ -7,14 +7,14 @@ use std::{
 
 use futures::task::AtomicWaker;
 
-use super::{Ticket, Violation};
+use super::{ConnectionPermit, Violation};
 use crate::lock::lock;
 
 /// Strangers can cause refusals at will, so none is added to a queue of this length.
 const MAX_WAITING: usize = 256;
 
 pub(crate) enum Notice {
-    Void(Weak<Ticket>, Violation),
+    Revoked(Weak<ConnectionPermit>, Violation),
     Refused(Violation),
     RulesChanged,
 }
@@ -36,7 +36,7 @@ impl Notices {
     pub(super) fn push(&self, notice: Notice) {
         let mut queue = lock(&self.queue);
         let is_needless = match notice {
-            Notice::Void(..) => false,
+            Notice::Revoked(..) => false,
             Notice::Refused(_) => queue.waiting.len() >= MAX_WAITING,
             Notice::RulesChanged => std::mem::replace(&mut queue.has_rules_changed, true),
         };

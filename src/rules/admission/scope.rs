@@ -1,7 +1,7 @@
 //! Tells the guard which handshakes ran inside the future that it polls.
 //!
 //! A transport's future does its work inside `poll`, so a thread-local reaches every layer of it.
-//! A handshake on another task registers no ticket here, and so counts as no handshake.
+//! A handshake on another task registers no permit here, and so counts as no handshake.
 
 use std::{
     cell::RefCell,
@@ -11,7 +11,7 @@ use std::{
 
 use libp2p_identity::PeerId;
 
-use super::Ticket;
+use super::ConnectionPermit;
 
 thread_local! {
     static CURRENT: RefCell<Option<Scope>> = const { RefCell::new(None) };
@@ -24,22 +24,22 @@ pub(crate) type Address = Arc<dyn Display + Send + Sync>;
 pub(crate) struct Scope {
     address: Address,
     /// Weak, so that a handshake whose connection has failed vouches for no later one.
-    tickets: Vec<Weak<Ticket>>,
+    permits: Vec<Weak<ConnectionPermit>>,
 }
 
 impl Scope {
     pub(crate) fn new(address: Address) -> Self {
         Self {
             address,
-            tickets: Vec::new(),
+            permits: Vec::new(),
         }
     }
 
-    /// Runs `poll`, and collects the tickets that it registers. Scopes nest.
+    /// Runs `poll`, and collects the permits that it registers. Scopes nest.
     pub(crate) fn enter<R>(&mut self, poll: impl FnOnce() -> R) -> R {
         let entered = Self {
             address: self.address.clone(),
-            tickets: std::mem::take(&mut self.tickets),
+            permits: std::mem::take(&mut self.permits),
         };
         let _exit = Exit {
             outer: CURRENT.replace(Some(entered)),
@@ -48,10 +48,10 @@ impl Scope {
         poll()
     }
 
-    /// The ticket of the connection to `peer`, unless there is none or those alive disagree.
-    pub(crate) fn ticket_of(&self, peer: PeerId) -> Option<Arc<Ticket>> {
-        let alive = self.tickets.iter().filter_map(Weak::upgrade);
-        let mut of_peer = alive.filter(|ticket| ticket.peer == peer);
+    /// The permit of the connection to `peer`, unless there is none or those alive disagree.
+    pub(crate) fn permit_of(&self, peer: PeerId) -> Option<Arc<ConnectionPermit>> {
+        let alive = self.permits.iter().filter_map(Weak::upgrade);
+        let mut of_peer = alive.filter(|permit| permit.peer == peer);
         let first = of_peer.next()?;
         let all_agree = of_peer.all(|other| other.secured_by == first.secured_by);
         all_agree.then_some(first)
@@ -67,16 +67,16 @@ struct Exit<'a> {
 impl Drop for Exit<'_> {
     fn drop(&mut self) {
         if let Some(entered) = CURRENT.replace(self.outer.take()) {
-            self.scope.tickets = entered.tickets;
+            self.scope.permits = entered.permits;
         }
     }
 }
 
-/// Shows `ticket` to the guard that is polling, if there is one.
-pub(crate) fn register(ticket: &Arc<Ticket>) {
+/// Shows `permit` to the guard that is polling, if there is one.
+pub(crate) fn register(permit: &Arc<ConnectionPermit>) {
     CURRENT.with_borrow_mut(|scope| {
         if let Some(scope) = scope {
-            scope.tickets.push(Arc::downgrade(ticket));
+            scope.permits.push(Arc::downgrade(permit));
         }
     });
 }
@@ -94,23 +94,23 @@ mod tests {
     use crate::{Config, Protocol, Security, security::SecuredBy};
 
     #[test]
-    fn live_tickets_of_one_peer_count_only_if_they_agree() {
+    fn live_permits_of_one_peer_count_only_if_they_agree() {
         let config = Config::new(&Keypair::generate_ed25519()).unwrap();
         let admission = config.settings().admission();
         let mut scope = Scope::new(Arc::new("address"));
         let peer = PeerId::random();
         let handshake = |protocol| SecuredBy::Handshake(Security::new(protocol));
         let mut open = |peer, protocol| {
-            let ticket = admission.issue(peer, handshake(protocol), None);
-            scope.enter(|| register(&ticket));
-            ticket
+            let permit = admission.issue(peer, handshake(protocol), None);
+            scope.enter(|| register(&permit));
+            permit
         };
         let _agreeing = [(); 2].map(|()| open(peer, Protocol::Hybrid));
         let _of_a_relay = open(PeerId::random(), Protocol::Classical);
         let disagreeing = open(peer, Protocol::Classical);
-        assert!(scope.ticket_of(peer).is_none());
+        assert!(scope.permit_of(peer).is_none());
         drop(disagreeing);
-        let secured_by = scope.ticket_of(peer).unwrap().secured_by;
+        let secured_by = scope.permit_of(peer).unwrap().secured_by;
         assert_eq!(secured_by, handshake(Protocol::Hybrid));
     }
 }

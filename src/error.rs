@@ -144,7 +144,7 @@ pub enum Error {
         expected: Option<&'static str>,
     },
 
-    /// The peer does not meet its [`Rule`](crate::Rule), or what its stack demands of every peer.
+    /// The peer does not meet its rule, or what its stack demands of every peer.
     #[error("{peer} is refused{}: {reason}", refused_by(.rule, .reason))]
     #[non_exhaustive]
     Refused {
@@ -236,7 +236,7 @@ pub enum Refusal {
     /// The peer co-signed with this key, which its rule does not name.
     #[error("it signed with another key, {0}")]
     OtherKey(Fingerprint),
-    /// The rule is [`Rule::Deny`](crate::Rule::Deny).
+    /// The rule is `deny`.
     #[error("it may not connect at all")]
     Denied,
     /// QUIC, TLS or another protocol secures the connection, or would have.

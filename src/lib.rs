@@ -63,21 +63,7 @@
 //! `secp256k1`.
 #![forbid(unsafe_code)]
 #![warn(missing_docs, missing_debug_implementations, unreachable_pub)]
-#![cfg_attr(
-    not(all(
-        feature = "metrics",
-        feature = "ml-dsa",
-        feature = "stack",
-        feature = "stack-0_56",
-        not(target_arch = "wasm32")
-    )),
-    allow(
-        dead_code,
-        unreachable_pub,
-        unused_imports,
-        reason = "the full build finds these"
-    )
-)]
+#![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod config;
 mod crypto;
@@ -87,11 +73,13 @@ mod frame;
 pub mod internal;
 #[cfg(feature = "ml-dsa")]
 mod key;
+mod layers;
 mod lock;
 mod noise;
 mod observe;
 mod parse;
 mod payload;
+#[cfg(feature = "rules")]
 mod rules;
 mod security;
 #[cfg(any(feature = "_swarm", feature = "_tool"))]
@@ -106,18 +94,19 @@ mod versions;
 pub use self::key::MlDsaKey;
 #[cfg(feature = "metrics")]
 pub use self::observe::Metrics;
+#[cfg(feature = "rules")]
+pub use self::rules::{Enforcement, KnownPeers, KnownPeersError, Rule, RulesDigest, WithRules};
 #[cfg(feature = "libp2p-0_56")]
 pub use self::versions::v0_56;
 #[cfg(feature = "swarm")]
 pub use self::versions::v0_57::{Behaviour, Event, StackBuilder};
 pub use self::{
-    config::{Config, Policy, WithRules, WithoutRules},
+    config::{Config, IsUpgrade, Policy, WithoutRules},
     error::{Error, Refusal},
     noise::Protocol,
     observe::{HandshakeEvent, Outcome},
     parse::ParseError,
     payload::protocol_list::DowngradeCheck,
-    rules::{Enforcement, KnownPeers, KnownPeersError, Rule, RulesDigest},
     security::{Fingerprint, Security},
     stream::Output,
     versions::v0_57::Beside,

@@ -5,19 +5,19 @@ use std::{
     io::{self, IoSlice},
     ops::Range,
     pin::Pin,
-    sync::Arc,
-    task::{Context, Poll, ready},
+    task::{Context, Poll, Waker, ready},
 };
 
 use futures::{AsyncRead, AsyncWrite};
 
 use crate::{
+    config::{ConnectionHandle, Task},
     crypto::{self, SelectedBackend, TAG_LEN},
     error::Error,
     frame::{COPY_LEN, Framed, MAX_BODY_LEN},
+    layers::Handle,
     noise::{Protocol, Session},
     payload::VerifiedPeer,
-    rules::admission::{ConnectionPermit, PermitHolder, Task},
     security::Security,
 };
 
@@ -32,7 +32,7 @@ const MAX_EMPTY_FRAMES_PER_POLL: usize = 32;
 ///   one. At most one frame waits for the socket; after that, writes are `Pending`.
 /// - An error of the socket ends that direction for good. A frame that fails authentication ends
 ///   both, with [`io::ErrorKind::InvalidData`].
-/// - If a change of the rules [ends the connection](crate::Enforcement), both directions fail with
+/// - With the feature `rules`, a connection can be revoked. Then both directions fail with
 ///   [`io::ErrorKind::PermissionDenied`], which has an [`Error::Refused`] inside.
 /// - A socket that ends inside a frame gives [`io::ErrorKind::UnexpectedEof`]. Noise has no
 ///   closing message, so an end *between* frames reads as the end of the stream, whoever caused it.
@@ -75,11 +75,13 @@ pub struct Output<T> {
     framed: Framed<T>,
     session: Session<SelectedBackend>,
     security: Security,
-    holder: PermitHolder,
+    pub(crate) handle: Handle,
     /// The part of the current frame's body that is decrypted and not yet read.
     plaintext: Range<usize>,
     read_failure: Option<io::ErrorKind>,
     write_failure: Option<io::ErrorKind>,
+    /// The task that last waited to write, which must learn of a bad frame too.
+    waiting_writer: Option<Waker>,
     close: Close,
 }
 
@@ -98,23 +100,20 @@ impl<T> Output<T> {
         session: Session<SelectedBackend>,
         security: Security,
         _verified: &VerifiedPeer,
-        permit: Arc<ConnectionPermit>,
+        handle: Handle,
     ) -> Self {
         framed.park();
         Self {
             framed,
             session,
             security,
-            holder: PermitHolder::new(permit),
+            handle,
             plaintext: 0..0,
             read_failure: None,
             write_failure: None,
+            waiting_writer: None,
             close: Close::NotAsked,
         }
-    }
-
-    pub(crate) fn permit(&self) -> &Arc<ConnectionPermit> {
-        self.holder.permit()
     }
 
     /// The handshake that made this connection.
@@ -138,7 +137,7 @@ impl<T> fmt::Debug for Output<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Output")
             .field("protocol", &self.protocol())
-            .field("peer", &self.permit().peer)
+            .field("peer", &self.handle.hang_up_watch().peer)
             .finish_non_exhaustive()
     }
 }
@@ -149,10 +148,10 @@ impl<T: AsyncRead + Unpin> Output<T> {
         for _ in 0..MAX_EMPTY_FRAMES_PER_POLL {
             let received = ready!(self.framed.poll_receive(cx));
             if !matches!(received, Ok(true)) {
-                self.permit().note_hang_up();
+                self.handle.hang_up_watch().note_hang_up();
                 return Poll::Ready(received.map(drop));
             }
-            self.permit().expect_no_answer();
+            self.handle.hang_up_watch().expect_no_answer();
             let cipher = &mut self.session.receive;
             match cipher.decrypt(&[], self.framed.received(), || crypto::Error::BadFrameTag) {
                 Ok([]) => {}
@@ -163,7 +162,9 @@ impl<T: AsyncRead + Unpin> Output<T> {
                 Err(error) => {
                     // Someone is tampering with this connection, so stop writing to it too.
                     self.write_failure = Some(io::ErrorKind::InvalidData);
-                    self.holder.wake(Task::Writer);
+                    if let Some(writer) = self.waiting_writer.take() {
+                        writer.wake();
+                    }
                     let error = io::Error::new(io::ErrorKind::InvalidData, Error::from(error));
                     return Poll::Ready(Err(error));
                 }
@@ -181,14 +182,14 @@ impl<T: AsyncRead + Unpin> AsyncRead for Output<T> {
         buf: &mut [u8],
     ) -> Poll<io::Result<usize>> {
         let this = self.get_mut();
-        this.holder.check()?;
+        this.handle.check()?;
         repeat_failure(this.read_failure)?;
         if buf.is_empty() {
             return Poll::Ready(Ok(0));
         }
         if this.plaintext.is_empty() {
             let Poll::Ready(result) = this.poll_plaintext(cx) else {
-                return this.holder.wait(Task::Reader, cx);
+                return this.handle.wait(Task::Reader, cx);
             };
             result.inspect_err(|error| this.read_failure = Some(error.kind()))?;
         }
@@ -211,7 +212,7 @@ impl<T: AsyncRead + Unpin> AsyncRead for Output<T> {
 
 impl<T: AsyncWrite + Unpin> Output<T> {
     fn check_writable(&self) -> io::Result<()> {
-        self.holder.check()?;
+        self.handle.check()?;
         repeat_failure(self.write_failure)
     }
 
@@ -222,11 +223,12 @@ impl<T: AsyncWrite + Unpin> Output<T> {
         step: impl FnOnce(&mut Self, &mut Context<'_>) -> Poll<io::Result<()>>,
     ) -> Poll<io::Result<()>> {
         let Poll::Ready(result) = step(self, cx) else {
-            return self.holder.wait(Task::Writer, cx);
+            self.waiting_writer = Some(cx.waker().clone());
+            return self.handle.wait(Task::Writer, cx);
         };
         Poll::Ready(result.inspect_err(|error| {
             self.write_failure = Some(error.kind());
-            self.permit().note_hang_up();
+            self.handle.hang_up_watch().note_hang_up();
         }))
     }
 
@@ -294,7 +296,7 @@ impl<T: AsyncWrite + Unpin> AsyncWrite for Output<T> {
 
     fn poll_close(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         self.check_writable()?;
-        self.permit().expect_no_answer();
+        self.handle.hang_up_watch().expect_no_answer();
         self.get_mut().poll_write_step(cx, |this, cx| {
             loop {
                 this.close = match this.close {

@@ -1,5 +1,6 @@
 //! What the user sets.
 
+mod access;
 mod policy;
 mod settings;
 mod state;
@@ -9,29 +10,34 @@ use std::{collections::HashSet, fmt, marker::PhantomData, sync::Arc};
 use libp2p_core::multihash::Multihash;
 use libp2p_identity::Keypair;
 
+pub(crate) use self::{
+    access::{AccessControl, Change, ConnectionHandle, Task},
+    settings::Settings,
+};
 pub use self::{
     policy::Policy,
-    state::{WithRules, WithoutRules},
+    state::{IsUpgrade, WithoutRules},
 };
-pub(crate) use self::{settings::Settings, state::IsUpgrade};
 #[cfg(feature = "ml-dsa")]
 use crate::key::MlDsaKey;
 use crate::{
     crypto::{Entropy, SystemEntropy},
     error::Error,
+    layers::Access,
     noise::{CLASSICAL_ID, HYBRID_ID},
     observe::HandshakeEvent,
     payload::{
         Signer,
         protocol_list::{DowngradeCheck, MAX_PROTOCOL_IDS},
     },
-    rules::{Enforcement, peers::KnownPeers},
 };
 
 /// The security upgrade: give it to libp2p wherever `libp2p::noise::Config` goes.
 ///
 /// A `Config` makes one X25519 static key and signs it once. Clones are cheap and share that key.
-/// With [rules](Config::with_known_peers) it becomes a `Config<WithRules>`, which builds a stack.
+///
+/// The type parameter matters only with the feature `rules`, where `with_known_peers` returns a
+/// `Config<WithRules>`.
 #[derive(Clone)]
 pub struct Config<S = WithoutRules> {
     // libp2p clones the upgrade several times for each connection.
@@ -57,51 +63,16 @@ impl Config {
             identity, entropy,
         )?)))
     }
-
-    /// Holds each peer to its rule, and closes an open connection as soon as a change of the rules
-    /// forbids it.
-    ///
-    /// The result is no upgrade, since a peer could get round an upgrade's rules by QUIC or TLS. Go
-    /// on with `stack` or `bare_stack`, which hold them on every transport.
-    ///
-    /// # Panics
-    ///
-    /// If this `Config` has rules already, as after [`assume_noise_only`](Config::assume_noise_only).
-    /// To follow several files, give them all to `KnownPeers::watch`.
-    #[must_use]
-    #[track_caller]
-    pub fn with_known_peers(self, peers: KnownPeers) -> Config<WithRules> {
-        assert!(
-            !self.settings.has_rules,
-            "this Config has rules already, which a second with_known_peers would drop: give all \
-             files to one KnownPeers::watch"
-        );
-        let config = self.edit_admission(|settings| {
-            settings.known_peers = peers;
-            settings.has_rules = true;
-        });
-        Config::from_settings(config.show_rules_in_metrics().warn_of_a_lockout().settings)
-    }
-}
-
-impl Config<WithRules> {
-    /// Makes an upgrade that has the rules, for a node that cannot have a stack.
-    ///
-    /// **You vouch that this upgrade secures every connection of the node:** that it has no QUIC,
-    /// no TLS and no other Noise. Nothing checks this, and over any of those a peer gets in
-    /// whatever its rule says.
-    #[must_use]
-    pub fn assume_noise_only(self) -> Config {
-        Config::from_settings(self.edit(|settings| settings.is_noise_only = true).settings)
-    }
 }
 
 impl<S> Config<S> {
     /// Sets which protocols are offered, and in what order.
     #[must_use]
     pub fn with_policy(self, policy: Policy) -> Self {
-        self.edit(|settings| settings.policy = policy)
-            .warn_of_a_lockout()
+        self.edit(|settings| {
+            settings.policy = policy;
+            Access::on_change(settings, Change::Policy);
+        })
     }
 
     /// Sets the [Noise prologue](https://noiseprotocol.org/noise.html#prologue), which is empty by
@@ -199,16 +170,10 @@ impl<S> Config<S> {
     #[cfg(feature = "metrics")]
     #[must_use]
     pub fn with_metrics(self, metrics: crate::observe::Metrics) -> Self {
-        self.edit_admission(|settings| settings.observers.add_metrics(metrics))
-            .show_rules_in_metrics()
-    }
-
-    /// Sets how strictly the rules are enforced. The default is [`Enforcement::Always`]. The
-    /// metrics show the setting, and [`Enforcement::Report`] also logs one warning.
-    #[must_use]
-    pub fn with_enforcement(self, enforcement: Enforcement) -> Self {
-        self.edit_admission(|settings| settings.enforcement = enforcement)
-            .show_rules_in_metrics()
+        self.edit(|settings| {
+            settings.observers.add_metrics(metrics);
+            Access::on_change(settings, Change::Metrics);
+        })
     }
 
     /// Co-signs each hybrid handshake with `key`, which adds about 5.3 kB to it. A peer that has
@@ -233,36 +198,9 @@ impl<S> Config<S> {
         &self.settings
     }
 
-    fn show_rules_in_metrics(self) -> Self {
-        #[cfg(feature = "metrics")]
-        if self.settings.has_rules {
-            self.settings.observers.show_rules(
-                &self.settings.known_peers,
-                &self.settings.enforcement.to_string(),
-            );
-        }
-        self
-    }
-
-    fn warn_of_a_lockout(self) -> Self {
-        let settings = &self.settings;
-        if settings.policy == Policy::ClassicalOnly && settings.known_peers.demands_hybrid() {
-            settings.observers.warn_of_a_lockout();
-        }
-        self
-    }
-
-    fn edit(mut self, change: impl FnOnce(&mut Settings)) -> Self {
+    pub(crate) fn edit(mut self, change: impl FnOnce(&mut Settings)) -> Self {
         change(Arc::make_mut(&mut self.settings));
         self
-    }
-
-    /// For a setting that the `Admission` is made from.
-    fn edit_admission(self, change: impl FnOnce(&mut Settings)) -> Self {
-        self.edit(|settings| {
-            settings.admission.take();
-            change(settings);
-        })
     }
 }
 

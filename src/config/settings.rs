@@ -1,23 +1,16 @@
 //! What a `Config` holds. What is behind an `Arc` stays shared when a clone is changed.
 
-use std::{
-    any::Any,
-    sync::{Arc, OnceLock},
-};
+use std::sync::Arc;
 
 use super::Policy;
 use crate::{
     crypto::{Backend, DhKeypair, Entropy, SelectedBackend},
     error::Error,
+    layers,
     observe::Observers,
     payload::{
         LocalIdentity, SignatureCache, Signer, certhashes::Certhashes,
         protocol_list::DowngradeCheck,
-    },
-    rules::{
-        Enforcement,
-        admission::{Admission, InStack},
-        peers::KnownPeers,
     },
 };
 
@@ -34,18 +27,12 @@ pub(crate) struct Settings {
     pub(crate) prologue: Vec<u8>,
     pub(crate) certhashes: Certhashes,
     pub(crate) downgrade_check: DowngradeCheck,
-    pub(crate) known_peers: KnownPeers,
-    /// Whether `known_peers` came from the user.
-    pub(crate) has_rules: bool,
-    /// Whether the user has vouched that no other protocol gets round the rules.
-    pub(crate) is_noise_only: bool,
-    pub(crate) enforcement: Enforcement,
     pub(crate) observers: Observers,
-    /// Made when the `Config` is first used, or by its stack.
-    pub(crate) admission: OnceLock<Arc<Admission>>,
     pub(crate) signature_cache: Arc<SignatureCache>,
-    /// What its transports have learned. Each version of `stack/` has its own type for that.
-    pub(crate) hints: Arc<OnceLock<Arc<dyn Any + Send + Sync>>>,
+    #[cfg_attr(not(feature = "rules"), expect(dead_code, reason = "it is empty"))]
+    pub(crate) access: layers::Access,
+    #[cfg(feature = "_swarm")]
+    pub(crate) hints: layers::Hints,
 }
 
 impl Settings {
@@ -64,34 +51,12 @@ impl Settings {
             prologue: Vec::new(),
             certhashes: Certhashes::new(),
             downgrade_check: DowngradeCheck::default(),
-            known_peers: KnownPeers::new(),
-            has_rules: false,
-            is_noise_only: false,
-            enforcement: Enforcement::default(),
             observers: Observers::default(),
-            admission: OnceLock::new(),
             signature_cache: Arc::default(),
-            hints: Arc::default(),
+            access: Default::default(),
+            #[cfg(feature = "_swarm")]
+            hints: Default::default(),
         })
-    }
-
-    pub(crate) fn admission(&self) -> &Arc<Admission> {
-        self.admission.get_or_init(|| self.new_admission(None))
-    }
-
-    pub(crate) fn new_admission(&self, stack: Option<InStack>) -> Arc<Admission> {
-        #[cfg(feature = "ml-dsa")]
-        let key = self.ml_dsa_key.as_ref().map(|key| key.fingerprint());
-        #[cfg(not(feature = "ml-dsa"))]
-        let key = None;
-        if self.has_rules {
-            self.known_peers.introduce(self.identity.id, key);
-            if self.enforcement == Enforcement::Report {
-                self.observers.warn_of_report_mode();
-            }
-        }
-        let rules = self.known_peers.clone();
-        Admission::new(rules, self.enforcement, self.observers.clone(), stack)
     }
 
     pub(crate) fn offered_ids(&self) -> Vec<&'static str> {

@@ -1,19 +1,15 @@
-//! Whether a `Config` has rules, as a type.
+//! The type parameter of `Config`, which says whether it can be used as a security upgrade.
 
-/// The state of a [`Config`](crate::Config) that is a security upgrade.
+/// The default type parameter of [`Config`](crate::Config). Such a `Config` is a security upgrade.
 #[derive(Clone, Copy, Debug)]
 pub enum WithoutRules {}
 
-/// The state of a [`Config`](crate::Config) that has rules. It is no upgrade: go on with `stack` or
-/// `bare_stack`.
-#[derive(Clone, Copy, Debug)]
-pub enum WithRules {}
-
-/// Only [`WithoutRules`] has this. It is a trait so that the compiler can give the remedy.
+/// Marks the type parameters with which a [`Config`](crate::Config) is a security upgrade. That is
+/// only [`WithoutRules`]. The trait exists so that the compiler can explain the mistake.
 #[diagnostic::on_unimplemented(
-    message = "a `Config` with rules is no upgrade, since QUIC or TLS would get round its rules",
+    message = "a `Config` with rules is not a security upgrade, because QUIC or TLS would bypass its rules",
     label = "build the node with `.stack()` or `.bare_stack()`",
-    note = "only a node with no other security protocol may call `.assume_noise_only()`"
+    note = "a node that has no other security protocol can call `.assume_noise_only()` instead"
 )]
 pub trait IsUpgrade: Send + 'static {}
 

@@ -8,6 +8,10 @@
 ))]
 pub(crate) mod aws_lc;
 #[cfg(feature = "ml-dsa")]
+#[cfg_attr(
+    not(feature = "_tool"),
+    allow(dead_code, reason = "some of it serves only the tool")
+)]
 pub(crate) mod dsa;
 mod entropy;
 mod error;

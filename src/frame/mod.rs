@@ -21,6 +21,7 @@ const HEADER_LEN: usize = 2;
 pub(crate) const MAX_BODY_LEN: usize = u16::MAX as usize;
 
 /// Appends one frame to `out`. `write` writes its body.
+#[cfg(feature = "_swarm")]
 pub(crate) fn append_frame<R>(
     out: &mut Vec<u8>,
     write: impl FnOnce(&mut Vec<u8>) -> Result<R, crypto::Error>,

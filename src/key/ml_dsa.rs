@@ -10,11 +10,11 @@ use std::{
 
 use zeroize::Zeroizing;
 
-use super::{describe_key_path, pem};
+use super::{path::describe_key_path, pem};
 use crate::{
     crypto::{
         self, Entropy, Secret, SelectedBackend, SystemEntropy,
-        dsa::{Dsa, DsaPublicKey, DsaSignature, expands_to},
+        dsa::{Dsa, DsaPublicKey, DsaSignature},
         hash::sha256,
     },
     error::Error,
@@ -134,6 +134,7 @@ impl MlDsaKey {
         fingerprint_of(self.public())
     }
 
+    #[cfg(feature = "_tool")]
     pub(crate) fn seed(&self) -> &Secret {
         &self.0.seed
     }
@@ -156,12 +157,13 @@ impl fmt::Debug for MlDsaKey {
 }
 
 /// Whether a key file has an expanded key that its seed does not give.
+#[cfg(feature = "_tool")]
 pub fn has_wrong_expanded_key(text: &str) -> bool {
     let Ok(stored) = pem::decode(text) else {
         return false;
     };
     match &stored.expanded {
-        Some(expanded) => !expands_to(&stored.seed, expanded),
+        Some(expanded) => !crypto::dsa::expands_to(&stored.seed, expanded),
         None => false,
     }
 }

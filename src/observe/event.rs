@@ -76,33 +76,3 @@ impl<'a> HandshakeEvent<'a> {
         self.outcome
     }
 }
-
-/// What became of a connection that does not meet its rule.
-#[derive(Clone, Copy)]
-pub(crate) enum Action {
-    /// It was not dialed.
-    Skipped,
-    Refused,
-    /// It was open, and the rules have changed.
-    Closed,
-    /// It is open all the same, under `Enforcement::Report`.
-    Reported,
-}
-
-/// What became of an inbound connection because a stack's limit on pending handshakes was reached.
-#[derive(Clone, Copy)]
-pub(crate) enum OverLimit {
-    /// It was new, and got no slot.
-    Refused,
-    /// It lost its slot to a new connection.
-    Dropped,
-}
-
-impl OverLimit {
-    pub(crate) fn label(self) -> &'static str {
-        match self {
-            Self::Refused => "refused",
-            Self::Dropped => "dropped",
-        }
-    }
-}

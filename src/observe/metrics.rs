@@ -11,11 +11,8 @@ use prometheus_client::{
     registry::{Registry, Unit},
 };
 
-use super::{Action, HandshakeEvent, Outcome, OverLimit};
-use crate::{
-    error::Error, noise::Protocol, rules::peers::KnownPeers, rules::peers::metrics::RuleMetrics,
-    security::SecuredBy,
-};
+use super::{HandshakeEvent, Outcome};
+use crate::{error::Error, layers, noise::Protocol};
 
 /// No label comes from a peer, so the number of series is fixed.
 type Labels<const N: usize> = [(&'static str, &'static str); N];
@@ -61,24 +58,19 @@ pub struct Metrics {
     connections: Family<Labels<2>, Gauge>,
     handshakes: Family<Labels<3>, Counter>,
     durations: Family<Labels<2>, Histogram>,
-    refusals: Family<Labels<1>, Counter>,
-    over_pending_limit: Family<Labels<1>, Counter>,
     pub(super) early_hang_ups: Counter,
-    reported_connections: Gauge,
-    rules: RuleMetrics,
+    pub(crate) layers: layers::Metrics,
 }
 
 impl Metrics {
     /// Registers the metrics.
     pub fn new(registry: &mut Registry) -> Self {
+        let registry = registry.sub_registry_with_prefix("libp2p_noise_hfs");
         let metrics = Self {
             connections: Family::default(),
             handshakes: Family::default(),
-            refusals: Family::default(),
-            over_pending_limit: Family::default(),
             early_hang_ups: Counter::default(),
-            reported_connections: Gauge::default(),
-            rules: RuleMetrics::default(),
+            layers: layers::Metrics::new(registry),
             // 0.5 ms to 16 s: from loopback to beyond libp2p's default timeout.
             durations: Family::new_with_constructor(|| {
                 Histogram::new(exponential_buckets(0.0005, 2.0, 16))
@@ -92,22 +84,11 @@ impl Metrics {
                 }
             }
         }
-        metrics.gauge(None, false);
-        metrics.gauge(Some(Protocol::Classical), false);
-        metrics.gauge(Some(Protocol::Hybrid), false);
-        metrics.gauge(Some(Protocol::Hybrid), true);
-        for action in [
-            Action::Skipped,
-            Action::Refused,
-            Action::Closed,
-            Action::Reported,
-        ] {
-            metrics.refusals(action);
-        }
-        metrics.over_pending_limit(OverLimit::Refused);
-        metrics.over_pending_limit(OverLimit::Dropped);
+        metrics.connections(None, false);
+        metrics.connections(Some(Protocol::Classical), false);
+        metrics.connections(Some(Protocol::Hybrid), false);
+        metrics.connections(Some(Protocol::Hybrid), true);
 
-        let registry = registry.sub_registry_with_prefix("libp2p_noise_hfs");
         registry.register(
             "connections",
             "Connections that are open",
@@ -119,26 +100,10 @@ impl Metrics {
             metrics.handshakes.clone(),
         );
         registry.register(
-            "refusals",
-            "Connections that did not meet their rule, by what became of them",
-            metrics.refusals.clone(),
-        );
-        registry.register(
-            "over_pending_limit",
-            "Inbound connections that were refused or dropped at the limit on pending handshakes",
-            metrics.over_pending_limit.clone(),
-        );
-        registry.register(
             "early_hang_ups",
             "Dialed peers that hung up before they sent anything, and may have refused this node",
             metrics.early_hang_ups.clone(),
         );
-        registry.register(
-            "reported_connections",
-            "Open connections that do not meet their rule, and are only reported",
-            metrics.reported_connections.clone(),
-        );
-        registry.register_collector(Box::new(metrics.rules.clone()));
         registry.register_with_unit(
             "handshake_duration",
             "Duration of the Noise handshakes that succeeded",
@@ -166,46 +131,12 @@ impl Metrics {
         }
     }
 
-    pub(super) fn show_rules(&self, rules: &KnownPeers, enforcement: &str) {
-        self.rules.show(rules, enforcement);
-    }
-
-    /// Increases the gauges of an open connection, and returns them.
-    pub(super) fn increase(
-        &self,
-        secured_by: SecuredBy,
-        is_pinned: bool,
-        is_reported: bool,
-    ) -> Vec<Gauge> {
-        let protocol = secured_by.security().map(|security| security.protocol());
-        let mut gauges = vec![self.gauge(protocol, is_pinned)];
-        gauges.extend(is_reported.then(|| self.reported_connections.clone()));
-        for gauge in &gauges {
-            gauge.inc();
-        }
-        gauges
-    }
-
-    fn gauge(&self, protocol: Option<Protocol>, is_pinned: bool) -> Gauge {
+    /// `protocol` is `None` for QUIC, TLS and the like.
+    pub(super) fn connections(&self, protocol: Option<Protocol>, is_pinned: bool) -> Gauge {
         let protocol = protocol.map_or("other", Protocol::label);
         let pinned = if is_pinned { "true" } else { "false" };
         self.connections
             .get_or_create_owned(&[("protocol", protocol), ("pinned", pinned)])
-    }
-
-    pub(super) fn refusals(&self, action: Action) -> Counter {
-        let action = match action {
-            Action::Skipped => "skipped",
-            Action::Refused => "refused",
-            Action::Closed => "closed",
-            Action::Reported => "reported",
-        };
-        self.refusals.get_or_create_owned(&[("action", action)])
-    }
-
-    pub(super) fn over_pending_limit(&self, action: OverLimit) -> Counter {
-        self.over_pending_limit
-            .get_or_create_owned(&[("action", action.label())])
     }
 
     fn counter(&self, role: Endpoint, protocol: Protocol, outcome: &'static str) -> Counter {

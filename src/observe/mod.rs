@@ -1,6 +1,8 @@
 //! What an operator sees: events, the log and metrics. Nothing here decides anything.
 
+mod connection_count;
 mod event;
+mod hang_up;
 mod log;
 #[cfg(feature = "metrics")]
 mod metrics;
@@ -12,9 +14,6 @@ pub use self::event::{HandshakeEvent, Outcome};
 #[cfg(feature = "metrics")]
 pub use self::metrics::Metrics;
 pub(crate) use self::{
-    event::{Action, OverLimit},
-    log::log_connection,
-    observers::{Counted, Observers},
-    report::Report,
+    connection_count::ConnectionCount, hang_up::HangUpWatch, observers::Observers, report::Report,
     throttle::Throttle,
 };

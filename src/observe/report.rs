@@ -58,7 +58,8 @@ impl Report {
         });
     }
 
-    /// Reports nothing, because another attempt takes this one's place.
+    /// Reports nothing, because another attempt replaces this one.
+    #[cfg(feature = "_swarm")]
     pub(crate) fn withdraw(mut self) {
         self.reported = true;
     }

@@ -2,14 +2,11 @@
 
 use std::{sync::Mutex, time::Duration};
 
-use hashlink::LruCache;
-use libp2p_identity::PeerId;
 use web_time::Instant;
 
 use crate::lock::lock;
 
 const PERIOD: Duration = Duration::from_secs(60);
-const MAX_LISTED_PEERS: usize = 1024;
 
 /// In each minute, lets the first three lines through, and then the 10th, the 100th and so on.
 #[derive(Default)]
@@ -20,35 +17,6 @@ impl Throttle {
     pub(crate) fn count(&self) -> Option<u64> {
         let mut counts = lock(&self.0);
         counts.add(Instant::now())
-    }
-}
-
-/// One throttle for all strangers, and one for each peer that has a rule of its own. So neither
-/// strangers nor one such peer can hide another.
-pub(super) struct PeerThrottle {
-    strangers: Throttle,
-    listed: Mutex<LruCache<PeerId, Counts>>,
-}
-
-impl Default for PeerThrottle {
-    fn default() -> Self {
-        Self {
-            strangers: Throttle::default(),
-            listed: Mutex::new(LruCache::new(MAX_LISTED_PEERS)),
-        }
-    }
-}
-
-impl PeerThrottle {
-    pub(super) fn count(&self, listed_peer: Option<PeerId>) -> Option<u64> {
-        let Some(peer) = listed_peer else {
-            return self.strangers.count();
-        };
-        let mut listed = lock(&self.listed);
-        let mut counts = listed.remove(&peer).unwrap_or_default();
-        let total = counts.add(Instant::now());
-        listed.insert(peer, counts);
-        total
     }
 }
 

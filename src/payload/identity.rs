@@ -47,6 +47,7 @@ impl From<&Keypair> for Signer {
 /// This node's identity, with the only signature that it makes: the one over the static key.
 pub(crate) struct LocalIdentity {
     pub(crate) id: PeerId,
+    #[allow(dead_code, reason = "only the QUIC of a stack reads it")]
     pub(crate) keypair: Arc<dyn Any + Send + Sync>,
     pub(super) encoded_key: Vec<u8>,
     pub(super) static_key_signature: Vec<u8>,

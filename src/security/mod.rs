@@ -65,7 +65,7 @@ impl Security {
         }
     }
 
-    /// Whether the peer's [`Rule`](crate::Rule) named the key that co-signed. Only then is
+    /// Whether the peer's rule named the key that co-signed. Only then is
     /// authentication post-quantum.
     pub fn is_pinned(&self) -> bool {
         self.is_pinned

@@ -5,13 +5,10 @@
 use std::{
     collections::VecDeque,
     hash::{BuildHasher, Hash, RandomState},
-    sync::{Arc, Mutex},
 };
 
 use hashlink::LruCache;
 use libp2p_identity::PeerId;
-
-use crate::config::Settings;
 
 /// How many peers and addresses are remembered.
 const CAPACITY: usize = 6144;
@@ -66,12 +63,6 @@ impl Default for Hints {
 }
 
 impl Hints {
-    /// The hints that a `Config` and its clones share.
-    pub(crate) fn of(settings: &Settings) -> Arc<Mutex<Self>> {
-        let shared = settings.hints.get_or_init(|| Arc::<Mutex<Self>>::default());
-        shared.clone().downcast().unwrap_or_default()
-    }
-
     pub(crate) fn key(&self, peer_or_address: impl Hash) -> Key {
         Key(self.hasher.hash_one(peer_or_address))
     }

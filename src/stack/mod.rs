@@ -10,8 +10,10 @@ pub(crate) mod handshake_limit;
 #[cfg(feature = "_swarm")]
 pub(crate) mod hints;
 #[allow(missing_docs, reason = "it is public only for the tool")]
+#[cfg_attr(not(feature = "_tool"), allow(dead_code, unreachable_pub))]
 pub(crate) mod multistream;
 #[cfg(feature = "_swarm")]
 pub(crate) mod negotiation;
 #[cfg(all(feature = "_websocket", not(target_arch = "wasm32")))]
+#[cfg_attr(not(feature = "_tool"), allow(unreachable_pub))]
 pub(crate) mod websocket;

@@ -19,8 +19,9 @@ use crate::{
     Config,
     Enforcement::{self, Always, Report},
     Error, Fingerprint, KnownPeers, Metrics, MlDsaKey, Protocol, Refusal, Rule, Security,
+    config::{ConnectionHandle, Task},
     noise::{CLASSICAL_ID, HYBRID_ID},
-    rules::admission::{DialVerdict, HybridDemand, PermitHolder, Task},
+    rules::admission::{DialVerdict, HybridDemand, PermitHolder},
     security::{CoSignature, SecuredBy},
 };
 

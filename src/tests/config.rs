@@ -174,15 +174,9 @@ fn the_public_types_are_send_sync_and_unpin() {
         Policy,
         Protocol
     );
-    check!(
-        DowngradeCheck,
-        ParseError,
-        Security,
-        Refusal,
-        KnownPeers,
-        KnownPeersError
-    );
-    check!(Rule, Beside<()>);
+    check!(DowngradeCheck, ParseError, Security, Refusal, Beside<()>);
+    #[cfg(feature = "rules")]
+    check!(KnownPeers, KnownPeersError, Rule);
     #[cfg(all(feature = "metrics", feature = "ml-dsa", feature = "swarm-0_56"))]
     check!(
         Metrics,

@@ -13,6 +13,7 @@ use super::support::{
 };
 use crate::{
     Output, Protocol,
+    config::ConnectionHandle,
     crypto::{DhKeypair, SelectedBackend, SystemEntropy},
     frame::Framed,
     noise,
@@ -125,7 +126,9 @@ fn buffers_are_given_back_after_a_burst() {
         assert!(try_run(a.io.read(&mut burst)).is_none());
         for io in [a.io, b.io] {
             // All connections of a node share this.
-            let _admission = io.permit().admission.clone();
+            #[cfg(feature = "rules")]
+            let _admission = io.handle.permit().admission.clone();
+            let _observers = io.handle.hang_up_watch().observers.clone();
             // AWS-LC keeps the two cipher keys on the C heap, in 584 bytes each.
             let held = held_by(io);
             assert!(

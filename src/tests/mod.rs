@@ -1,7 +1,8 @@
 //! Tests that reach inside the crate. Those that use it from outside are in `tests/`.
 //!
 //! `.ci/steps/cross` sets `portable_tests`, for the few that it runs on other CPUs. In a checkout,
-//! `metrics`, `ml-dsa` and `swarm` are always on. The packaged crate has only the default features.
+//! `_tool`, `metrics` and `swarm` are always on. `.ci/steps/channel` runs them in the packaged crate,
+//! which has only the default features.
 
 #[cfg(all(
     feature = "metrics",
@@ -18,13 +19,13 @@ mod config;
 mod conformance;
 #[cfg(not(portable_tests))]
 mod downgrade;
-#[cfg(all(feature = "ml-dsa", not(portable_tests)))]
+#[cfg(all(feature = "_tool", not(portable_tests)))]
 mod file_edits;
 #[cfg(not(portable_tests))]
 mod identity;
-#[cfg(all(feature = "ml-dsa", not(portable_tests)))]
+#[cfg(all(feature = "_tool", not(portable_tests)))]
 mod key;
-#[cfg(all(feature = "ml-dsa", not(portable_tests)))]
+#[cfg(all(feature = "_tool", not(portable_tests)))]
 mod known_peers;
 #[cfg(not(portable_tests))]
 mod memory;
@@ -38,11 +39,11 @@ mod noise;
 mod observe;
 #[cfg(not(portable_tests))]
 mod rsa;
-#[cfg(not(portable_tests))]
+#[cfg(all(feature = "rules", not(portable_tests)))]
 mod rules;
 #[cfg(not(portable_tests))]
 mod signature_cache;
-#[cfg(all(feature = "ml-dsa", not(portable_tests)))]
+#[cfg(all(feature = "_tool", not(portable_tests)))]
 mod sources;
 mod stream;
 mod stream_properties;
@@ -58,3 +59,5 @@ mod vectors;
 mod watch;
 #[cfg(all(feature = "ml-dsa", not(portable_tests)))]
 mod wiping;
+#[cfg(all(not(feature = "rules"), not(portable_tests)))]
+mod without_rules;

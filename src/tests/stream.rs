@@ -21,9 +21,12 @@ use super::support::{
 };
 use crate::{
     Error, Output, Protocol, Security,
+    config::AccessControl,
     frame::Framed,
+    layers::Access,
     noise::{CipherState, Claim},
     payload::VerifiedPeer,
+    security::SecuredBy,
 };
 
 /// Our stream, and a peer that can seal frames of any shape for it.
@@ -361,12 +364,8 @@ fn a_stream_that_has_used_its_nonces_fails() {
     let (socket, control) = socket_with(&[]);
     let security = Security::new(Protocol::Hybrid);
     let config = crate::Config::new(&Keypair::generate_ed25519()).unwrap();
-    let permit = config.settings().admission().issue(
-        peer.id(),
-        crate::security::SecuredBy::Handshake(security),
-        None,
-    );
-    let mut io = Output::new(Framed::new(socket), session, security, &peer, permit);
+    let handle = Access::admit(config.settings(), peer.id(), SecuredBy::Handshake(security));
+    let mut io = Output::new(Framed::new(socket), session, security, &peer, handle);
 
     send(&mut io, b"last").unwrap();
     let error = send(&mut io, b"one more").unwrap_err();

@@ -15,8 +15,12 @@ use super::{
     },
 };
 use crate::{
-    Policy, config::IsUpgrade, error::Error, noise::CLASSICAL_ID, rules::admission::scope,
-    security::SecuredBy, stream::Output,
+    config::{AccessControl, Change, IsUpgrade, Policy, Settings},
+    error::Error,
+    layers::Access,
+    noise::CLASSICAL_ID,
+    security::SecuredBy,
+    stream::Output,
 };
 
 /// The security upgrade that [`Config::beside`] makes.
@@ -32,24 +36,21 @@ impl<S> Config<S> {
     ///
     /// `other` stands just before `/noise`, and [`Policy::RequireHybrid`] offers neither. A forced
     /// `/noise` is still refused as a downgrade. A connection over `other` meets only
-    /// [`Rule::Any`](crate::Rule::Any), and no observer hears of it. A node with rules calls this
+    /// the rule `any`, and no observer hears of it. A node with rules calls this
     /// inside its stack's `with_other_transport`.
     ///
     /// # Panics
     ///
-    /// After [`assume_noise_only`](crate::Config::assume_noise_only), which `other` would make untrue.
+    /// After `assume_noise_only`, which `other` would make untrue.
     #[must_use]
     #[track_caller]
     pub fn beside<U: UpgradeInfo>(self, other: U) -> Beside<U>
     where
         S: IsUpgrade,
     {
-        assert!(
-            !self.settings().is_noise_only,
-            "assume_noise_only says that there is no other protocol: with rules, call beside inside \
-             bare_stack().with_other_transport(..)"
-        );
-        let config = Config::from_settings(self.settings().clone());
+        let mut settings = Settings::clone(self.settings());
+        Access::on_change(&mut settings, Change::OtherProtocol);
+        let config = Config::from_settings(settings.into());
         Beside { config, other }
     }
 }
@@ -111,13 +112,8 @@ impl<U: UpgradeInfo> Beside<U> {
         let settings = self.config.settings().clone();
         async move {
             let (peer, output) = upgrade.await.map_err(Error::of_transport)?;
-            // The guard checks again. But a resolver inside it can still try its next record now.
-            let admission = settings.admission();
-            let address = scope::address();
-            if address.is_none() && settings.has_rules {
-                return Err(admission.refuse_unguarded(convert(peer), None));
-            }
-            admission.check(convert(peer), SecuredBy::OtherProtocol, address.as_ref())?;
+            // A stack checks again. Failing here lets a resolver inside it try its next record.
+            Access::check(&settings, convert(peer), SecuredBy::OtherProtocol)?;
             Ok((peer, Either::Right(output)))
         }
         .boxed()

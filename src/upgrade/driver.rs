@@ -7,16 +7,16 @@ use libp2p_core::{Endpoint, upgrade::NegotiationError};
 use libp2p_identity::PeerId;
 
 use crate::{
-    config::Settings,
+    config::{AccessControl, ConnectionHandle, Settings},
     crypto::{self, Entropy, SelectedBackend, hash::Hash},
     error::Error,
     frame::Framed,
+    layers::Access,
     noise::{self, AwaitingB, AwaitingC, Claim, SendingB, SendingC, Session},
     observe::Report,
     payload::{
         self, Extensions, VerifiedPeer, certhashes, co_signature, muxers, protocol_list::Passed,
     },
-    rules::admission::scope,
     security::{Negotiated, SecuredBy, Security},
     stream::Output,
 };
@@ -55,6 +55,7 @@ pub(crate) struct Secured<T> {
     pub(crate) peer: PeerId,
     pub(crate) output: Output<T>,
     /// The index in `Terms::muxers` of the muxer that the handshake agreed on.
+    #[cfg_attr(not(feature = "_swarm"), expect(dead_code))]
     pub(crate) muxer: Option<usize>,
 }
 
@@ -82,7 +83,8 @@ impl Handshake {
         result
     }
 
-    /// Reports nothing, because another attempt takes this one's place.
+    /// Reports nothing, because another attempt replaces this one.
+    #[cfg(feature = "_swarm")]
     pub(crate) fn withdraw(self) {
         self.report.withdraw();
     }
@@ -131,7 +133,7 @@ impl Handshake {
         let (peer, extensions) = VerifiedPeer::verify(claim, &self.settings.signature_cache)?;
         self.report.set_peer(peer.id());
         self.check_peer_id(&peer)?;
-        let (secured_by, security) = self.check_rule(&peer, &extensions)?;
+        let (secured_by, security) = self.check_access(&peer, &extensions)?;
         self.check_protocol_list(&peer, &extensions)?;
         if self.negotiated.role == Endpoint::Dialer {
             certhashes::check(&extensions, &self.settings.certhashes)?;
@@ -156,7 +158,7 @@ impl Handshake {
         }
     }
 
-    fn check_rule(
+    fn check_access(
         &mut self,
         peer: &VerifiedPeer,
         extensions: &Extensions,
@@ -164,9 +166,8 @@ impl Handshake {
         let mut shown = Security::new(self.negotiated.protocol);
         shown.co_signature = co_signature::verify(peer, extensions, self.negotiated);
         let secured_by = SecuredBy::Handshake(shown);
-        let admission = self.settings.admission();
-        admission.check(peer.id(), secured_by, scope::address().as_ref())?;
-        let security = admission.label(peer.id(), shown);
+        let mut security = shown;
+        security.is_pinned = Access::check(&self.settings, peer.id(), secured_by)?;
         self.report.set_security(security);
         Ok((secured_by, security))
     }
@@ -258,15 +259,13 @@ impl Handshake {
         accepted: Accepted,
     ) -> Secured<T> {
         let peer = accepted.peer.id();
-        let admission = self.settings.admission();
-        let permit = admission.issue(peer, accepted.secured_by, scope::address());
+        let handle = Access::admit(&self.settings, peer, accepted.secured_by);
         if self.negotiated.role == Endpoint::Dialer {
-            permit.expect_answer();
+            handle.hang_up_watch().expect_answer();
         }
-        scope::register(&permit);
         Secured {
             peer,
-            output: Output::new(framed, session, accepted.security, &accepted.peer, permit),
+            output: Output::new(framed, session, accepted.security, &accepted.peer, handle),
             muxer: accepted.muxer,
         }
     }

@@ -11,7 +11,9 @@ use libp2p_core::{
 };
 use libp2p_identity::PeerId;
 
-pub(crate) use self::driver::{Handshake, Secured, Terms};
+#[cfg(feature = "_swarm")]
+pub(crate) use self::driver::Secured;
+pub(crate) use self::driver::{Handshake, Terms};
 use crate::{
     config::{Config, IsUpgrade},
     crypto::{Entropy, SystemEntropy},

@@ -22,7 +22,7 @@ use super::{
 use crate::configure::apply_settings;
 
 const CLASSICAL_ID: &str = "/noise";
-const UNVOUCHED_RULES: &str = "`configure` has set rules, and they would not hold on rust-libp2p's \
+const BYPASSABLE_RULES: &str = "`configure` has set rules, and they would not hold on rust-libp2p's \
                                QUIC or TLS: if this program has neither, add `assume_noise_only`";
 const WEBRTC_PROLOGUE_PREFIX: &[u8] = b"libp2p-webrtc-noise:";
 
@@ -50,17 +50,17 @@ impl Config {
     /// [`Error::Noise`], if the system gives no random bytes or `identity` cannot sign. Also if
     /// litep2p's `configure` has set rules without `assume_noise_only`.
     pub fn new(identity: &Keypair) -> Result<Self, Error> {
-        let mut is_unvouched = false;
+        let mut is_bypassable = false;
         let upgrade = edit(
             Upgrade::new(identity).map_err(Error::translate)?,
             |config| {
                 let config = apply_settings(config);
-                is_unvouched = internal::has_unvouched_rules(&config);
+                is_bypassable = internal::has_bypassable_rules(&config);
                 config
             },
         );
-        if is_unvouched {
-            return Err(Error::Noise(io::Error::other(UNVOUCHED_RULES).into()));
+        if is_bypassable {
+            return Err(Error::Noise(io::Error::other(BYPASSABLE_RULES).into()));
         }
         Ok(Self {
             upgrade,

@@ -5,8 +5,7 @@ use libp2p_identity::PeerId;
 use super::{Admission, Notice, Verdict, scope::Address};
 use crate::{
     error::{Error, Refusal},
-    observe::Action,
-    rules::peers::Rule,
+    rules::{log::Action, peers::Rule},
     security::SecuredBy,
 };
 

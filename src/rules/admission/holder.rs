@@ -1,4 +1,4 @@
-//! How a connection, or a stream of one, follows its permit.
+//! How a connection, or one of its streams, notices that its permit has been revoked.
 
 use std::{
     io,
@@ -7,20 +7,18 @@ use std::{
 };
 
 use super::ConnectionPermit;
-use crate::{error::Error, lock::lock};
+use crate::{
+    config::{ConnectionHandle, Task},
+    error::Error,
+    lock::lock,
+    observe::HangUpWatch,
+};
 
-/// Fails, and wakes its tasks, once its permit is revoked.
 pub(crate) struct PermitHolder {
     permit: Arc<ConnectionPermit>,
-    /// For each `Task`, its place among the permit's wakers, and a copy of the waker there. A poll
+    /// For each `Task`, its index among the permit's wakers, and a copy of the waker there. A poll
     /// compares its waker with the copy, and so seldom needs the permit's lock.
     waiting: [Option<(usize, Waker)>; 2],
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum Task {
-    Reader,
-    Writer,
 }
 
 impl PermitHolder {
@@ -35,35 +33,7 @@ impl PermitHolder {
         &self.permit
     }
 
-    /// Fails if the permit is revoked.
-    #[inline]
-    pub(crate) fn check(&self) -> io::Result<()> {
-        self.permit.check().map_err(forbidden)
-    }
-
-    /// For a poll that is about to return `Pending`: has `task` woken if the permit becomes revoked,
-    /// and fails if it has.
-    #[inline]
-    pub(crate) fn wait<T>(&mut self, task: Task, cx: &Context<'_>) -> Poll<io::Result<T>> {
-        let waiting = &mut self.waiting[task as usize];
-        if !waiting
-            .as_ref()
-            .is_some_and(|(_, old)| old.will_wake(cx.waker()))
-        {
-            let mut wakers = lock(&self.permit.wakers);
-            if let Some((place, _)) = waiting {
-                wakers.remove(*place);
-            }
-            let place = wakers.insert(cx.waker().clone());
-            // The last copy of the old waker may own a stream, whose `Drop` takes the lock.
-            drop(wakers);
-            *waiting = Some((place, cx.waker().clone()));
-        }
-        self.check()?;
-        Poll::Pending
-    }
-
-    /// Runs `poll` unless the permit is revoked.
+    /// Runs `poll` unless the permit is revoked. If that is `Pending`, a revocation wakes `task`.
     #[inline]
     pub(crate) fn poll<T>(
         &mut self,
@@ -77,18 +47,43 @@ impl PermitHolder {
             ready => ready,
         }
     }
+}
 
-    pub(crate) fn wake(&self, task: Task) {
-        if let Some((_, waker)) = &self.waiting[task as usize] {
-            waker.wake_by_ref();
+impl ConnectionHandle for PermitHolder {
+    #[inline]
+    fn hang_up_watch(&self) -> &HangUpWatch {
+        &self.permit.hang_up_watch
+    }
+
+    #[inline]
+    fn check(&self) -> io::Result<()> {
+        self.permit.check().map_err(forbidden)
+    }
+
+    #[inline]
+    fn wake_on_revocation(&mut self, task: Task, waker: &Waker) {
+        let waiting = &mut self.waiting[task as usize];
+        if waiting
+            .as_ref()
+            .is_some_and(|(_, old)| old.will_wake(waker))
+        {
+            return;
         }
+        let mut wakers = lock(&self.permit.wakers);
+        if let Some((index, _)) = waiting {
+            wakers.remove(*index);
+        }
+        let index = wakers.insert(waker.clone());
+        // The last copy of the old waker may own a stream, whose `Drop` takes the lock.
+        drop(wakers);
+        *waiting = Some((index, waker.clone()));
     }
 }
 
 impl Drop for PermitHolder {
     fn drop(&mut self) {
-        for (place, _) in self.waiting.iter().flatten() {
-            lock(&self.permit.wakers).remove(*place);
+        for (index, _) in self.waiting.iter().flatten() {
+            lock(&self.permit.wakers).remove(*index);
         }
     }
 }

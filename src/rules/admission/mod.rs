@@ -17,17 +17,20 @@ use libp2p_identity::PeerId;
 
 pub(crate) use self::{
     dial::{DialVerdict, HybridDemand},
-    holder::{PermitHolder, Task},
+    holder::PermitHolder,
     notices::{Notice, Notices},
     permit::ConnectionPermit,
 };
 use self::{registry::Registry, scope::Address};
-use super::Enforcement;
+use super::{
+    Enforcement,
+    log::{Action, Log},
+    peers::{Change, KnownPeers, LogLine, Rule, Subscriber},
+};
 use crate::{
     error::{Error, Refusal},
     noise::Protocol,
-    observe::{Action, Observers},
-    rules::peers::{Change, KnownPeers, LogLine, Rule, Subscriber},
+    observe::Observers,
     security::{SecuredBy, Security},
 };
 
@@ -35,6 +38,7 @@ pub(crate) struct Admission {
     rules: KnownPeers,
     enforcement: Enforcement,
     observers: Observers,
+    log: Arc<Log>,
     stack: Option<InStack>,
     registry: Registry,
 }
@@ -69,16 +73,18 @@ impl Violation {
 }
 
 impl Admission {
-    pub(crate) fn new(
+    pub(super) fn new(
         rules: KnownPeers,
         enforcement: Enforcement,
         observers: Observers,
+        log: Arc<Log>,
         stack: Option<InStack>,
     ) -> Arc<Self> {
         let admission = Arc::new(Self {
             rules,
             enforcement,
             observers,
+            log,
             stack,
             registry: Registry::default(),
         });
@@ -109,15 +115,17 @@ impl Admission {
         }
     }
 
-    /// Fails if a new connection may not get in. One that may then needs a permit.
+    /// Fails if a new connection is refused, and otherwise returns whether it is pinned. The
+    /// connection then needs a permit.
     pub(crate) fn check(
         &self,
         peer: PeerId,
         secured_by: SecuredBy,
         address: Option<&Address>,
-    ) -> Result<(), Error> {
+    ) -> Result<bool, Error> {
         match self.verdict(peer, secured_by) {
-            Verdict::Admit { .. } | Verdict::Report(_) => Ok(()),
+            Verdict::Admit { is_pinned } => Ok(is_pinned),
+            Verdict::Report(_) => Ok(false),
             Verdict::Refuse(violation) => Err(self.refuse(&violation, address)),
         }
     }
@@ -151,13 +159,17 @@ impl Admission {
         }
     }
 
+    /// Counts a violation at once, and returns its line for the log.
     fn record(&self, action: Action, violation: &Violation, address: Option<&Address>) -> LogLine {
         let peer = violation.peer;
         let listed_peer = self.rules.has_own_rule(&peer).then_some(peer);
         let address = address.map(ToString::to_string);
-        let mut line = self
-            .observers
-            .violation(action, violation.error(), address, listed_peer);
+        #[cfg(feature = "metrics")]
+        for metrics in self.observers.metrics.iter() {
+            metrics.layers.rules.refusals(action).inc();
+        }
+        let (log, error) = (self.log.clone(), violation.error());
+        let mut line = LogLine::new(move || log.violation(action, &error, address, listed_peer));
         line.closed_peer = matches!(action, Action::Closed).then_some(peer);
         line
     }

@@ -1,11 +1,8 @@
-//! What an admitted connection holds for as long as it is open.
+//! What an admitted connection holds for as long as it is open. A change to the rules can revoke it.
 
 use std::{
     panic::RefUnwindSafe,
-    sync::{
-        Arc, Mutex, OnceLock,
-        atomic::{AtomicBool, Ordering},
-    },
+    sync::{Arc, Mutex, OnceLock},
     task::Waker,
 };
 
@@ -16,8 +13,11 @@ use super::{Admission, Notice, Verdict, Violation, scope::Address};
 use crate::{
     error::Error,
     lock::lock,
-    observe::{Action, Counted, log_connection},
-    rules::peers::LogLine,
+    observe::{ConnectionCount, HangUpWatch},
+    rules::{
+        log::{Action, log_connection},
+        peers::LogLine,
+    },
     security::SecuredBy,
 };
 
@@ -28,15 +28,22 @@ pub(crate) struct ConnectionPermit {
     pub(crate) secured_by: SecuredBy,
     /// Known only inside a stack.
     address: Option<Address>,
-    /// Set once, when the permit becomes revoked. Reading it is one atomic load.
+    /// Set once, when the permit is revoked. Reading it is one atomic load.
     violation: OnceLock<Box<Violation>>,
-    /// This node has dialed, and has heard nothing since the handshake. A listener checks its rule
-    /// last, so that is all that a dialer sees of a refusal.
-    expects_answer: AtomicBool,
     /// The tasks that wait on the connection or on one of its streams.
     pub(super) wakers: Mutex<Slab<Waker>>,
     /// `None` once the connection has ended.
-    gauges: Mutex<Option<Counted>>,
+    standing: Mutex<Option<Standing>>,
+    pub(crate) hang_up_watch: HangUpWatch,
+}
+
+/// How an open connection is counted, as of its last review.
+#[derive(Default)]
+struct Standing {
+    is_reported: bool,
+    _as_open: Option<ConnectionCount>,
+    #[cfg(feature = "metrics")]
+    _as_reported: Option<ConnectionCount>,
 }
 
 /// `Output` holds a permit, and is promised to be unwind safe. A panic leaves none half changed.
@@ -50,6 +57,8 @@ impl Admission {
         secured_by: SecuredBy,
         address: Option<Address>,
     ) -> Arc<ConnectionPermit> {
+        let has_own_rule = self.rules.has_own_rule(&peer);
+        let own_throttle = has_own_rule.then(|| self.log.early_hang_ups.of(peer));
         let permit = Arc::new(ConnectionPermit {
             admission: self.clone(),
             serial: self.registry.next_serial(),
@@ -57,15 +66,15 @@ impl Admission {
             secured_by,
             address,
             violation: OnceLock::new(),
-            expects_answer: AtomicBool::new(false),
             wakers: Mutex::default(),
-            gauges: Mutex::new(Some(Counted::default())),
+            standing: Mutex::new(Some(Standing::default())),
+            hang_up_watch: HangUpWatch::new(peer, own_throttle, self.observers.clone()),
         });
         // The rules may have changed since `check`. This review sees a change from before the
         // insertion, and any later change brings a review of its own.
         self.registry.insert(&permit);
         permit.review().into_iter().for_each(LogLine::write);
-        if self.rules.has_own_rule(&peer) && permit.check().is_ok() {
+        if has_own_rule && permit.check().is_ok() {
             let security = secured_by.security().map(|it| self.label(peer, it));
             let address = permit.address.as_ref().map(ToString::to_string);
             log_connection(peer, security, address);
@@ -84,39 +93,16 @@ impl ConnectionPermit {
         }
     }
 
-    pub(crate) fn expect_answer(&self) {
-        self.expects_answer.store(true, Ordering::Relaxed);
-    }
-
-    /// The peer has sent something, or this node is closing the connection.
-    #[inline]
-    pub(crate) fn expect_no_answer(&self) {
-        self.expects_answer.store(false, Ordering::Relaxed);
-    }
-
-    /// The connection has ended or failed. If an answer was still expected, reports that once and
-    /// returns `true`.
-    pub(crate) fn note_hang_up(&self) -> bool {
-        let is_early = self.expects_answer.swap(false, Ordering::Relaxed);
-        if is_early {
-            let has_own_rule = self.admission.rules.has_own_rule(&self.peer);
-            self.admission
-                .observers
-                .early_hang_up(self.peer, has_own_rule);
-        }
-        is_early
-    }
-
     /// Says that the connection has ended. A stream that outlives it may still have bytes to read,
     /// so the permit can still become revoked, but in silence.
     pub(crate) fn retire(&self) {
-        lock(&self.gauges).take();
+        lock(&self.standing).take();
     }
 
     /// Revokes the permit if the rules in force forbid its connection, and updates the gauges.
     pub(super) fn review(self: &Arc<Self>) -> Option<LogLine> {
         // Held throughout, so that of two reviews the later one has the last word.
-        let mut gauges = lock(&self.gauges);
+        let mut standing = lock(&self.standing);
         let verdict = self.admission.verdict(self.peer, self.secured_by);
         let is_pinned = matches!(verdict, Verdict::Admit { is_pinned: true });
         let record = |action, violation| {
@@ -125,20 +111,30 @@ impl ConnectionPermit {
         };
         if let Verdict::Refuse(violation) = verdict {
             // The gauges go with the first verdict, so a connection is logged as closed once.
-            let line = gauges.take().map(|_| record(Action::Closed, &violation));
-            drop(gauges);
+            let line = standing.take().map(|_| record(Action::Closed, &violation));
+            drop(standing);
             self.revoke(violation);
             return line;
         }
 
-        let old = gauges.as_ref()?;
+        let old = standing.as_ref()?;
         let (line, is_reported) = match &verdict {
             Verdict::Report(_) if old.is_reported => (None, true),
             Verdict::Report(violation) => (Some(record(Action::Reported, violation)), true),
             _ => (None, false),
         };
         let observers = &self.admission.observers;
-        *gauges = Some(observers.count(self.secured_by, is_pinned, is_reported));
+        *standing = Some(Standing {
+            is_reported,
+            _as_open: Some(ConnectionCount::new(observers, self.secured_by, is_pinned)),
+            #[cfg(feature = "metrics")]
+            _as_reported: is_reported.then(|| {
+                let metrics = observers.metrics.iter().map(|it| &it.layers.rules);
+                ConnectionCount::in_gauges(
+                    metrics.map(|it| it.reported_connections.clone()).collect(),
+                )
+            }),
+        });
         line
     }
 

@@ -11,13 +11,11 @@ use prometheus_client::{
     metrics::MetricType::{Counter, Gauge},
 };
 
-use crate::{
-    lock::lock,
-    rules::peers::{KnownPeers, WeakKnownPeers},
-};
+use super::known::{KnownPeers, WeakKnownPeers};
+use crate::lock::lock;
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct RuleMetrics(Arc<Mutex<Shown>>);
+pub(crate) struct RulesInForce(Arc<Mutex<Shown>>);
 
 #[derive(Debug, Default)]
 struct Shown {
@@ -26,7 +24,7 @@ struct Shown {
     enforcement: Option<String>,
 }
 
-impl RuleMetrics {
+impl RulesInForce {
     pub(crate) fn show(&self, rules: &KnownPeers, enforcement: &str) {
         *lock(&self.0) = Shown {
             rules: rules.weak(),
@@ -48,7 +46,7 @@ fn encode_info(
         .encode_gauge(&1_i64)
 }
 
-impl Collector for RuleMetrics {
+impl Collector for RulesInForce {
     fn encode(&self, mut encoder: DescriptorEncoder<'_>) -> fmt::Result {
         let shown = lock(&self.0);
         let peers = shown.rules.upgrade().unwrap_or_default();

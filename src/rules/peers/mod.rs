@@ -16,7 +16,7 @@ mod local;
 mod log;
 #[cfg(feature = "metrics")]
 pub(crate) mod metrics;
-mod peer_id;
+pub(crate) mod peer_id;
 mod rule;
 mod rule_set;
 mod snapshot;
@@ -24,16 +24,11 @@ pub(crate) mod sources;
 #[cfg(not(target_arch = "wasm32"))]
 pub(crate) mod watch;
 
-pub(crate) use self::{
-    change::{Change, LogLine, Subscriber},
-    known::WeakKnownPeers,
-};
-pub use self::{
-    digest::RulesDigest, error::KnownPeersError, known::KnownPeers, peer_id::parse_peer_id,
-    rule::Rule,
-};
+pub(crate) use self::change::{Change, LogLine, Subscriber};
+pub use self::{digest::RulesDigest, error::KnownPeersError, known::KnownPeers, rule::Rule};
 
 /// What the tool needs to check a file, and to edit one in place.
+#[cfg(feature = "_tool")]
 pub mod known_peers {
     pub use super::{
         digest::canonical_text,

@@ -4,6 +4,8 @@
 //! reached, `table` decides whether a new connection replaces a pending one, so that idle
 //! connections cannot lock other peers out.
 
+#[cfg(feature = "metrics")]
+mod metrics;
 mod origin;
 mod slots;
 mod table;
@@ -22,6 +24,8 @@ use futures::{
 };
 use web_time::Instant;
 
+#[cfg(feature = "metrics")]
+pub(crate) use self::metrics::LimitMetrics;
 pub(crate) use self::origin::{Kind, Origin, Source};
 use self::{
     slots::{Limit, Occupant, Slots, default_limit},
@@ -31,7 +35,7 @@ use super::activity;
 use crate::{
     error::Error,
     lock::lock,
-    observe::{Observers, OverLimit, Throttle},
+    observe::{Observers, Throttle},
 };
 
 /// A handshake is overdue after this time, and may then lose its slot.
@@ -41,12 +45,31 @@ const SILENT_OVERDUE_AFTER: Duration = Duration::from_secs(1);
 
 type Upgrade<T> = BoxFuture<'static, Result<T, Error>>;
 
+/// What became of an inbound connection because a limit was reached.
+#[derive(Clone, Copy)]
+enum OverLimit {
+    /// It was new, and got no slot.
+    Refused,
+    /// It lost its slot to a new connection.
+    Dropped,
+}
+
+impl OverLimit {
+    fn label(self) -> &'static str {
+        match self {
+            Self::Refused => "refused",
+            Self::Dropped => "dropped",
+        }
+    }
+}
+
 pub(crate) struct HandshakeLimit {
     /// For TCP and WebSocket. `None` follows the open-file limit.
     limit: Option<usize>,
     slots: Arc<Mutex<Slots>>,
     next_id: Id,
     created: Instant,
+    #[cfg_attr(not(feature = "metrics"), expect(dead_code))]
     observers: Observers,
     warnings: Throttle,
 }
@@ -109,7 +132,10 @@ impl HandshakeLimit {
     }
 
     fn report(&self, limit: Limit, action: OverLimit) {
-        self.observers.over_pending_limit(action);
+        #[cfg(feature = "metrics")]
+        for metrics in self.observers.metrics.iter() {
+            metrics.layers.handshake_limit.counter(action).inc();
+        }
         if let Some(count) = self.warnings.count() {
             tracing::warn!(
                 cause = %limit,

@@ -70,7 +70,7 @@ impl Behaviour {
     ) -> Self {
         Self {
             admission: settings.admission().clone(),
-            hints: Hints::of(settings),
+            hints: settings.hints.clone(),
             pending,
             notices,
             connections: HashMap::new(),

@@ -16,7 +16,7 @@ use crate::{
     config::{Policy, Settings},
     error::Error,
     rules::admission::{InStack, Notices},
-    stack::{handshake_limit::HandshakeLimit, hints::Hints},
+    stack::handshake_limit::HandshakeLimit,
 };
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -88,9 +88,9 @@ impl<S> Config<S> {
             requires_hybrid: settings.policy == Policy::RequireHybrid,
             notices: notices.clone(),
         };
-        settings.admission = settings.new_admission(Some(stack)).into();
+        settings.access.admission = settings.new_admission(Some(stack)).into();
         // The guard sees every protocol, so nobody needs to vouch.
-        settings.is_noise_only = false;
+        settings.access.is_noise_only = false;
         StackBuilder {
             config: Config::from_settings(Arc::new(settings)),
             built_in: BuiltIn::default(),
@@ -164,7 +164,7 @@ impl StackBuilder {
         let guard = Guard::new(
             transports,
             settings.admission().clone(),
-            Hints::of(settings),
+            settings.hints.clone(),
         );
         let resolver = self.built_in.add_to(&guard, &self.config, self.timeout)?;
         if guard.transports().is_empty() {
@@ -172,8 +172,9 @@ impl StackBuilder {
                 "the stack has no transport: give it one with `with_other_transport`",
             ));
         }
-        let pending =
-            PendingConnections::new(settings.has_rules || settings.policy == Policy::RequireHybrid);
+        let pending = PendingConnections::new(
+            settings.access.has_rules || settings.policy == Policy::RequireHybrid,
+        );
         let transport = StackTransport {
             resolver,
             guard,

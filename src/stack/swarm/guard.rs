@@ -111,7 +111,7 @@ impl Guard {
             let permit =
                 admit(&admission, convert(peer), &scope, address).map_err(Error::of_transport)?;
             if is_dial && permit.secured_by == SecuredBy::OtherProtocol {
-                permit.expect_answer();
+                permit.hang_up_watch.expect_answer();
             }
             let mut muxer = GuardedMuxer::new(muxer, permit);
             if let Some(hints) = hints {

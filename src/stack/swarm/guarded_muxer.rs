@@ -17,9 +17,10 @@ use super::{
     },
 };
 use crate::{
+    config::{ConnectionHandle, Task},
     error::Error,
     lock::lock,
-    rules::admission::{ConnectionPermit, PermitHolder, Task},
+    rules::admission::{ConnectionPermit, PermitHolder},
     security::SecuredBy,
     stack::hints::Hints,
 };
@@ -51,7 +52,7 @@ impl GuardedMuxer {
     }
 
     fn note_hang_up(&self) {
-        if self.permit().note_hang_up()
+        if self.permit().hang_up_watch.note_hang_up()
             && let Some(hints) = &self.hints
         {
             lock(hints).set_refuses_quic(&self.permit().peer, true);
@@ -114,7 +115,7 @@ impl StreamMuxer for GuardedMuxer {
     ) -> Poll<Result<GuardedStream, Error>> {
         let stream = self.poll_inner(cx, StreamMuxerBox::poll_inbound_unpin);
         stream.map_ok(|stream| {
-            self.permit().expect_no_answer();
+            self.permit().hang_up_watch.expect_no_answer();
             self.guard(stream)
         })
     }
@@ -128,7 +129,7 @@ impl StreamMuxer for GuardedMuxer {
     }
 
     fn poll_close(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<(), Error>> {
-        self.permit().expect_no_answer();
+        self.permit().hang_up_watch.expect_no_answer();
         self.poll_inner(cx, StreamMuxerBox::poll_close_unpin)
     }
 
@@ -166,7 +167,7 @@ impl AsyncRead for GuardedStream {
     ) -> Poll<io::Result<usize>> {
         let read = self.poll_inner(Task::Reader, cx, |inner, cx| inner.poll_read(cx, buf));
         if let Poll::Ready(Ok(1..)) = read {
-            self.holder.permit().expect_no_answer();
+            self.holder.permit().hang_up_watch.expect_no_answer();
         }
         read
     }

@@ -70,7 +70,7 @@ impl<S> Config<S> {
     {
         let secure = Secure {
             settings: self.settings().clone(),
-            hints: Hints::of(self.settings()),
+            hints: self.settings().hints.clone(),
             inner: Mutex::new(inner),
             muxer_upgrade: MuxerUpgrade::new(muxer),
         };
@@ -235,9 +235,9 @@ where
     ) -> Result<Connection, Error> {
         let peer = secured.peer;
         lock(&self.hints).set_relayed(&peer, point.is_relayed());
-        let permit = secured.output.permit().clone();
+        let permit = secured.output.handle.permit().clone();
         let mut muxer = (self.muxer_upgrade.apply)(secured, role).await?;
-        if self.settings.is_noise_only {
+        if self.settings.access.is_noise_only {
             // There is no stack to guard the streams.
             muxer = StreamMuxerBox::new(GuardedMuxer::new(muxer, permit));
         }

@@ -184,7 +184,6 @@ impl Node {
             .condition(PeerCondition::Always)
             .override_dial_concurrency_factor(NonZeroU8::new(concurrency).unwrap())
             .addresses(addresses)
-            .allocate_new_port()
             .build();
         self.ask(|state, sender| {
             state.dials.insert(options.connection_id(), sender);

@@ -362,6 +362,7 @@ async fn a_live_file_with_no_known_serial_or_network_is_left_alone() {
         ),
         (live.replace(header, ""), "its serial is unknown"),
         (String::new(), "its serial is unknown: it is empty"),
+        (format!("{PEER} deny\n"), "1 rule and no `*` line"),
         (format!("{live}{header}\n"), "its serial is unknown"),
         (
             list(5).of_network("testnet").signed_by(&[1, 2]),

@@ -7,7 +7,6 @@ mod check;
 mod documents;
 mod identity;
 mod keys;
-mod lift;
 mod names;
 mod own_bans;
 mod pace;

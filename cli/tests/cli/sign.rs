@@ -1,5 +1,7 @@
 //! `sign`.
 
+mod lift;
+
 use std::time::{Duration, SystemTime};
 
 use libp2p::PeerId;

@@ -94,6 +94,24 @@ fn a_file_that_does_not_load_leaves_its_rules_and_is_tried_again() {
 }
 
 #[test]
+fn a_file_that_returns_with_the_same_bytes_is_no_longer_stale() {
+    let mut watched = Watched::new(&["* deny"]);
+    fs::remove_file(watched.path("0")).unwrap();
+    watched.poll(POLLS);
+    assert_eq!(watched.staleness(), (1, 1));
+
+    // Another cause is reported again.
+    fs::create_dir(watched.path("0")).unwrap();
+    watched.poll(POLLS);
+    assert_eq!(watched.staleness(), (1, 2));
+
+    fs::remove_dir(watched.path("0")).unwrap();
+    watched.write("0", "* deny");
+    watched.poll(POLLS);
+    assert_eq!(watched.staleness(), (0, 2));
+}
+
+#[test]
 fn bytes_that_stay_the_same_load_whatever_their_time() {
     let mut watched = Watched::new(&["* deny"]);
     for second in 0..POLLS {

@@ -79,6 +79,12 @@ async fn the_operators_lines_stay_byte_for_byte() {
     accept(&live, &new).await.expect(0);
     assert_eq!(live.bytes(), [installed(&new).as_bytes(), &own].concat());
 
+    // A second header would make the new file malformed.
+    let header = format!("{}\n", old.lines().next().unwrap());
+    let live = Scratch::with(installed(&old).replace(&header, "") + &header);
+    accept(&live, &new).await.expect(0);
+    assert_eq!(live.text(), installed(&new));
+
     for live in as_saved(&format!("{}{peer} deny # Zürich\n", installed(&old))) {
         let before = live.bytes();
         accept(&live, &new).await.expect(0);

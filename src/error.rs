@@ -121,14 +121,14 @@ pub enum Error {
     UnknownWebTransportCerthashes(HashSet<Multihash<64>>, HashSet<Multihash<64>>),
 
     /// The protocol list that the peer sent for the downgrade check cannot be trusted.
-    #[error("the peer's signed protocol list is invalid: {reason}")]
+    #[error("the peer's protocol list is invalid: {reason}")]
     #[non_exhaustive]
     InvalidProtocolList {
         /// What is wrong with it.
         reason: &'static str,
     },
 
-    /// The two peers' signed protocol lists call for another protocol than the one that ran.
+    /// The two peers' protocol lists call for another protocol than the one that ran.
     #[error(
         "protocol downgrade with {peer}: {negotiated} was negotiated, but the two peers' lists \
          agree on {}, so the negotiation was altered on the path, or the peer lies",
@@ -170,16 +170,18 @@ pub enum Error {
         source: Option<Box<dyn std::error::Error + Send + Sync>>,
     },
 
-    /// `Config::transport` guessed the wrong protocol, and the peer did not take another connection.
+    /// Optimistic negotiation predicted the wrong protocol, and the second connection that this needs
+    /// has failed. The next dial to this peer negotiates normally.
     #[error(
-        "the peer did not take {guessed}, which this node had guessed, and may limit how often it \
-         is dialed, since another connection failed: {cause}. The next dial will not guess"
+        "the peer declined {guessed}, which this node had predicted, and a second connection \
+         failed. The peer may limit how often it is dialed: dial it again"
     )]
     #[non_exhaustive]
     SecondDial {
-        /// The id that was guessed.
+        /// The id that was predicted.
         guessed: &'static str,
         /// How the last connection failed.
+        #[source]
         cause: Box<Error>,
     },
 

@@ -101,3 +101,15 @@ fn without_a_guess_only_a_last_noise_comes_with_its_message_a() {
         assert_eq!(sent.strip_prefix(&proposals[..]).unwrap().len(), frame);
     }
 }
+
+#[test]
+fn the_failure_of_a_second_connection_is_the_source_of_the_error() {
+    let guessed = run(dialer(&[H, C], Rule::Any).guess(answering(&[]), 0));
+    let Ok(Guess::Wrong(wrong)) = guessed else {
+        panic!("a hang-up counts as a wrong prediction");
+    };
+    let error = wrong.explain(std::io::Error::other("the cause").into());
+    let source = std::error::Error::source(&error).unwrap();
+    assert_eq!(source.to_string(), "the cause");
+    assert!(!error.to_string().contains("the cause"), "{error}");
+}

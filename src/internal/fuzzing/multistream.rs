@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// The most that a node may send: the header, 64 refusals, a confirmation, and one handshake message
-/// with a signed list.
+/// with a protocol list.
 const MOST_SENT: usize = 2048;
 
 /// Plays the input to a listener, or to a dialer with each kind of first flight. The ephemeral keys

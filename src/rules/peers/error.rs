@@ -10,7 +10,6 @@ use std::{
 pub struct KnownPeersError {
     path: Option<PathBuf>,
     faults: Vec<String>,
-    source: Option<io::Error>,
 }
 
 impl KnownPeersError {
@@ -19,11 +18,7 @@ impl KnownPeersError {
     }
 
     pub(super) fn with_faults(faults: Vec<String>) -> Self {
-        Self {
-            path: None,
-            faults,
-            source: None,
-        }
+        Self { path: None, faults }
     }
 
     pub(super) fn in_file(mut self, path: &Path) -> Self {
@@ -37,11 +32,10 @@ impl KnownPeersError {
     }
 }
 
+/// The message includes the cause, so that is not the `source` as well.
 impl From<io::Error> for KnownPeersError {
     fn from(cause: io::Error) -> Self {
-        let mut error = Self::new(&cause);
-        error.source = Some(cause);
-        error
+        Self::new(cause)
     }
 }
 

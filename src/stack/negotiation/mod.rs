@@ -34,8 +34,8 @@ impl Negotiation {
         peer: Option<PeerId>,
         muxers: &[String],
     ) -> Self {
-        // The peer's rule may keep an id out of `ids`. The signed list must leave that id out too,
-        // or the peer would see a downgrade.
+        // The peer's rule may keep an id out of `ids`. The list for the downgrade check must leave
+        // that id out too, or the peer would see a downgrade.
         let mut listed_ids = settings.offered_ids();
         listed_ids.retain(|id| ids.contains(id));
         let terms = Terms {

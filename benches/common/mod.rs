@@ -1,7 +1,8 @@
 //! What the three benches share. Each uses a part.
-#![allow(dead_code)]
+#![allow(dead_code, unused_imports)]
 
 pub mod arm;
+pub mod channel;
 pub mod counts;
 pub mod pipe;
 pub mod primitives;

@@ -99,12 +99,9 @@ struct Results {
     connections: Comparison,
     bulk: Comparison,
     counted: Counts,
-    #[serde(default)]
     times: Vec<Times>,
-    #[serde(default)]
     worst_placements: Vec<(String, f64)>,
-    first_contact_round_trips: Option<f64>,
-    #[serde(default)]
+    first_contact_round_trips: f64,
     memory: Vec<Resident>,
 }
 
@@ -124,7 +121,7 @@ fn measure(effort: Effort) -> Result<Results> {
         worst_placements: [HYBRID, STOCK]
             .map(|arm| throughput::worst_placement(arm, effort))
             .into(),
-        first_contact_round_trips: Some(latency::first_contacts(effort)),
+        first_contact_round_trips: latency::first_contacts(effort),
         memory: memory::measure(effort),
     })
 }

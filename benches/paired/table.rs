@@ -40,9 +40,8 @@ pub fn print(results: &Results) {
         println!("  {arm:<30}{ratio:>7.3}");
     }
     results.times.iter().for_each(print_times);
-    if let Some(mean) = results.first_contact_round_trips {
-        println!("  Round trips of a first contact, where 1 node in 20 is hybrid: {mean:.2}");
-    }
+    let mean = results.first_contact_round_trips;
+    println!("  Round trips of a first contact, where 1 node in 20 is hybrid: {mean:.2}");
     print_memory(&results.memory);
     print_counts(&results.counted);
     if !machine.is_full_run {

@@ -24,7 +24,7 @@
 //! | To | Use |
 //! |---|---|
 //! | Be authenticated with ML-DSA too | `Config::with_ml_dsa_key` |
-//! | Demand hybrid or a pinned key of some peers, by a [`Rule`] for each | [`Config::with_known_peers`], and then `Config::stack` |
+//! | Demand hybrid or a pinned key of some peers, by a `Rule` for each | `Config::with_known_peers`, and then `Config::stack` |
 //! | Do that on transports of your own | `Config::bare_stack` |
 //! | Save a dial's extra round trip | `Config::stack`, or `Config::transport` |
 //! | Offer TLS as well | [`Config::beside`] |
@@ -52,8 +52,9 @@
 //! | Feature | Default | Effect |
 //! |---|---|---|
 //! | `aws-lc-rs` | on | Every primitive but ML-KEM comes from AWS-LC, which is faster and needs a C compiler. Without it, and always on wasm32, they are pure Rust. The wire is the same. |
+//! | `rules` | off | Adds `KnownPeers` and `Config::with_known_peers`. `ml-dsa` and the `swarm` features enable it. |
 //! | `metrics` | off | Adds `Metrics` and `Config::with_metrics`, for `prometheus-client`. |
-//! | `ml-dsa` | off | Adds `MlDsaKey`, `Fingerprint`, `Rule::MlDsa` and `Config::with_ml_dsa_key`. |
+//! | `ml-dsa` | off | Adds `MlDsaKey` and `Config::with_ml_dsa_key`, and lets rules pin a key. |
 //! | `swarm` | off | Adds `Config::bare_stack`, `Config::transport` and `Behaviour`. It needs no runtime. |
 //! | `stack` | off | Adds `Config::stack`, with TCP, QUIC, WebSocket, DNS and relays on tokio, and enables `swarm`. Not on wasm32. |
 //! | `libp2p-0_56` | off | Adds `v0_56::Config`, for swarms on libp2p 0.56. It accepts peers of all four key types, and needs a C compiler except on wasm32. |
@@ -62,7 +63,12 @@
 //! Ed25519 peers always work. For the other key types, enable libp2p's features `ecdsa`, `rsa` and
 //! `secp256k1`.
 #![forbid(unsafe_code)]
-#![warn(missing_docs, missing_debug_implementations, unreachable_pub)]
+#![warn(
+    missing_docs,
+    missing_debug_implementations,
+    unnameable_types,
+    unreachable_pub
+)]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod config;

@@ -15,5 +15,6 @@ pub(crate) mod multistream;
 #[cfg(feature = "_swarm")]
 pub(crate) mod negotiation;
 #[cfg(all(feature = "_websocket", not(target_arch = "wasm32")))]
+#[allow(unnameable_types, reason = "it is public only for the tool")]
 #[cfg_attr(not(feature = "_tool"), allow(unreachable_pub))]
 pub(crate) mod websocket;

@@ -1,11 +1,11 @@
-//! This crate for swarms on libp2p 0.56. Needs the feature `libp2p-0_56`. `swarm-0_56` adds
-//! `Config::bare_stack` and `Config::transport`, and `stack-0_56` adds `Config::stack`.
+//! The types for swarms on libp2p 0.56. Needs the feature `libp2p-0_56`. The feature `swarm-0_56`
+//! adds `Config::bare_stack` and `Config::transport`, and `stack-0_56` adds `Config::stack`.
 //!
-//! Put [`Config::new`] where `libp2p::noise::Config::new` was, and change its settings with
-//! [`Config::map`]. It runs the same code as [`crate::Config`], with the types of that version.
+//! Use [`Config::new`] in place of `libp2p::noise::Config::new`, and change its settings with
+//! [`Config::map`]. It runs the same code as [`crate::Config`], with the types of libp2p 0.56.
 //!
-//! Observers, rules and errors have the `PeerId` of libp2p 0.57. Either version's parses from the
-//! other's text: `peer.to_string().parse()`.
+//! Observers, rules and errors always use the `PeerId` of libp2p 0.57. Convert it with
+//! [`peer_id_to_0_57`] and [`peer_id_from_0_57`].
 
 #[path = "../upgrade/beside.rs"]
 mod beside;
@@ -26,7 +26,7 @@ use libp2p_identity::PublicKey;
 pub use self::beside::Beside;
 #[cfg(feature = "swarm-0_56")]
 pub use self::swarm::{Behaviour, Event, StackBuilder};
-use self::version::{Keypair, PeerId, convert_back};
+use self::version::{Keypair, PeerId};
 use crate::{
     Error, Output, WithoutRules,
     config::{IsUpgrade, Settings},
@@ -52,15 +52,21 @@ mod version {
     ))]
     pub(super) type BuiltIn = ();
 
-    const SAME_IDS: &str = "both versions take the same multihashes as peer ids";
+    #[cfg(feature = "swarm-0_56")]
+    pub(super) use super::peer_id_from_0_57 as convert_back;
+    pub(super) use super::peer_id_to_0_57 as convert;
+}
 
-    pub(super) fn convert(peer: PeerId) -> libp2p_identity::PeerId {
-        libp2p_identity::PeerId::from_multihash(peer.into()).expect(SAME_IDS)
-    }
+const SAME_IDS: &str = "both versions take the same multihashes as peer ids";
 
-    pub(super) fn convert_back(peer: libp2p_identity::PeerId) -> PeerId {
-        PeerId::from_multihash(peer.into()).expect(SAME_IDS)
-    }
+/// Converts a `PeerId` of libp2p 0.56 to the type that rules, observers and errors use.
+pub fn peer_id_to_0_57(peer: PeerId) -> libp2p_identity::PeerId {
+    libp2p_identity::PeerId::from_multihash(peer.into()).expect(SAME_IDS)
+}
+
+/// Converts a `PeerId` from a rule, an observer or an error to the type of libp2p 0.56.
+pub fn peer_id_from_0_57(peer: libp2p_identity::PeerId) -> PeerId {
+    PeerId::from_multihash(peer.into()).expect(SAME_IDS)
 }
 
 /// [`crate::Config`], for libp2p 0.56.
@@ -120,7 +126,7 @@ where
 
     fn upgrade_inbound(self, socket: T, id: &'static str) -> Self::Future {
         current::InboundConnectionUpgrade::upgrade_inbound(self.0, socket, id)
-            .map_ok(|(peer, output)| (convert_back(peer), output))
+            .map_ok(|(peer, output)| (peer_id_from_0_57(peer), output))
             .boxed()
     }
 }
@@ -135,7 +141,7 @@ where
 
     fn upgrade_outbound(self, socket: T, id: &'static str) -> Self::Future {
         current::OutboundConnectionUpgrade::upgrade_outbound(self.0, socket, id)
-            .map_ok(|(peer, output)| (convert_back(peer), output))
+            .map_ok(|(peer, output)| (peer_id_from_0_57(peer), output))
             .boxed()
     }
 }

@@ -34,3 +34,12 @@ fn name_server(port: u16) -> libp2p::dns::ResolverConfig {
     let servers = NameServerConfigGroup::from_ips_clear(&[[127, 0, 0, 1].into()], port, true);
     libp2p::dns::ResolverConfig::from_parts(None, vec![], servers)
 }
+
+#[test]
+fn peer_ids_convert_in_both_directions() {
+    use libp2p_noise_hfs::v0_56::{peer_id_from_0_57, peer_id_to_0_57};
+
+    let peer = libp2p::PeerId::random();
+    assert_eq!(peer_id_to_0_57(peer).to_string(), peer.to_string());
+    assert_eq!(peer_id_from_0_57(peer_id_to_0_57(peer)), peer);
+}

@@ -62,6 +62,9 @@ impl<S> Config<S> {
     /// Starts to build a node that has no transport yet. It needs no runtime, and also builds for
     /// wasm32. Needs the feature `swarm`, or on libp2p 0.56 `swarm-0_56`.
     ///
+    /// This example is for libp2p 0.57. On 0.56, import `v0_56::Config` instead, and write
+    /// `.map(|config| config.with_known_peers(rules))`.
+    ///
     /// ```
     /// use libp2p::{SwarmBuilder, identity::Keypair, tcp, yamux};
     /// use libp2p_noise_hfs::Config;

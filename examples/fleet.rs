@@ -69,7 +69,7 @@ async fn verdict(swarm: &mut Swarm<Behaviour>) -> String {
     }
 }
 
-/// Has `visitor` dial `host`, and prints whether it got in.
+/// Makes `visitor` dial `host`, and prints whether it was admitted.
 async fn visit(
     host: &mut Swarm<Behaviour>,
     address: &Multiaddr,

@@ -1,4 +1,4 @@
-//! What can go wrong, in the user's words. No message holds a secret, or text that a peer chose.
+//! The crate's errors. No message contains a secret, or text that a peer chose.
 
 use std::{collections::HashSet, io};
 
@@ -7,11 +7,11 @@ use libp2p_identity::{DecodingError, PeerId};
 
 use crate::{crypto, noise::Protocol, security::Fingerprint};
 
-/// Why a handshake, a stream or the making of a key failed. Every error is final for its
-/// connection.
+/// Why a handshake or a connection failed, or why a key could not be created. A connection cannot
+/// be used after an error.
 ///
-/// An [`Output`](crate::Output) returns [`io::Error`]s. One that comes from the encryption
-/// rather than the socket has this type [inside](io::Error::get_ref).
+/// An [`Output`](crate::Output) returns [`io::Error`]s. If the cause is the encryption and not the
+/// socket, [`io::Error::get_ref`] returns this type.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -29,9 +29,9 @@ pub enum Error {
         role: Endpoint,
     },
 
-    /// The peer does not speak the protocol. A dialer gets this if it began the handshake before
-    /// the peer declined the id, as `SwarmBuilder` does when there is only one id. Under
-    /// `Config::transport`, either side gets it when the two share no id.
+    /// The peer does not support the protocol. A dialer gets this error if it started the handshake
+    /// before the peer declined the protocol id, as `SwarmBuilder` does when only one id is
+    /// offered. With `Config::transport`, either side gets it when they have no id in common.
     #[error("the peer does not speak the {protocol} protocol")]
     #[non_exhaustive]
     Unsupported {
@@ -56,7 +56,7 @@ pub enum Error {
     MessageTooShort {
         /// The length of the message.
         received: usize,
-        /// The least that this message can have.
+        /// The minimum length of this message.
         minimum: usize,
     },
 
@@ -128,10 +128,10 @@ pub enum Error {
         reason: &'static str,
     },
 
-    /// The two peers' protocol lists call for another protocol than the one that ran.
+    /// The two peers' protocol lists show that a different protocol should have been negotiated.
     #[error(
         "protocol downgrade with {peer}: {negotiated} was negotiated, but the two peers' lists \
-         agree on {}, so the negotiation was altered on the path, or the peer lies",
+         agree on {}, so the negotiation was tampered with, or the peer sent a false list",
         .expected.unwrap_or("none")
     )]
     #[non_exhaustive]
@@ -144,11 +144,11 @@ pub enum Error {
         expected: Option<&'static str>,
     },
 
-    /// The peer does not meet its rule, or what its stack demands of every peer.
+    /// The peer does not satisfy its rule, or the stack's policy.
     #[error("{peer} is refused{}: {reason}", refused_by(.rule, .reason))]
     #[non_exhaustive]
     Refused {
-        /// The peer. If it declined the hybrid protocol, it has not proved to be this one.
+        /// The peer. If it declined the hybrid protocol, its identity has not been verified.
         peer: Box<PeerId>,
         /// Its rule, as text.
         rule: String,
@@ -158,8 +158,9 @@ pub enum Error {
         source: Option<Box<dyn std::error::Error + Send + Sync>>,
     },
 
-    /// A dial of a stack or of `Config::transport` reached another peer than the `/p2p/…` of its address.
-    #[error("the dial reached {obtained}, and not {expected}")]
+    /// A dial reached a different peer from the one in its address. Only a stack and
+    /// `Config::transport` return this.
+    #[error("the dial reached {obtained} instead of {expected}")]
     #[non_exhaustive]
     WrongPeer {
         /// The peer in the address.
@@ -213,7 +214,7 @@ pub enum Error {
     },
 }
 
-/// Why a peer does not meet its rule. See [`Error::Refused`].
+/// Why a peer was refused. See [`Error::Refused`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Refusal {
@@ -223,10 +224,10 @@ pub enum Refusal {
     /// The dialed address declined every hybrid id.
     #[error("the peer does not speak the hybrid protocol")]
     DeclinedHybrid,
-    /// The connection did not pass through the stack, so nothing could close it later.
+    /// The connection bypassed the stack, so a change to the rules could not close it.
     #[error(
-        "the connection was made outside the stack: give every transport to the stack's \
-         `with_other_transport`, and put no resolver round the stack"
+        "the connection was made outside the stack: add every transport through \
+         `with_other_transport`, and do not wrap the stack in a resolver"
     )]
     UnknownSecurity,
     /// The peer sent no co-signature.
@@ -241,7 +242,8 @@ pub enum Refusal {
     /// The rule is `deny`.
     #[error("it may not connect at all")]
     Denied,
-    /// QUIC, TLS or another protocol secures the connection, or would have.
+    /// The connection uses QUIC, TLS or another security protocol, or would have if it had been
+    /// dialed.
     #[error(
         "the connection is secured by another protocol, such as QUIC or TLS, and not by hybrid"
     )]
@@ -267,8 +269,8 @@ impl Error {
         }
     }
 
-    /// libp2p puts a transport's error into an `Either`, whose `source` skips that error and gives
-    /// the next. So the two errors that programs look for are their own source too.
+    /// libp2p wraps a transport's error in an `Either`, whose `source` skips that error. So the two
+    /// errors that programs look for repeat themselves as their own source.
     fn repeated_as_its_source(mut self) -> Self {
         match &mut self {
             Self::Refused {

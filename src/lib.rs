@@ -1,8 +1,11 @@
-//! A hybrid post-quantum security upgrade for libp2p: `Noise_XXhfs_25519+MLKEM768_ChaChaPoly_SHA256`
-//! under `/noise-mlkem768-hfs/0.2.0`, with a fallback to `/noise`. Traffic on the hybrid protocol
-//! stays secret if either X25519 or ML-KEM-768 holds.
+//! A post-quantum security upgrade for libp2p.
 //!
-//! Put [`Config::new`] where `libp2p::noise::Config::new` was:
+//! libp2p's `/noise` protocol relies on X25519, so a future quantum computer could decrypt traffic
+//! that is recorded today. This crate adds a *hybrid* handshake, which combines X25519 with
+//! ML-KEM-768. Traffic stays secret as long as either of the two is unbroken. Peers that do not
+//! support the hybrid handshake can still connect over `/noise`.
+//!
+//! Use [`Config::new`] in place of `libp2p::noise::Config::new`:
 //!
 //! ```
 //! use libp2p::{SwarmBuilder, ping, tcp, yamux};
@@ -19,49 +22,72 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! That is all that secrecy takes. The rest is optional:
+//! The protocol id is `/noise-mlkem768-hfs/0.2.0`, and the Noise protocol is
+//! `Noise_XXhfs_25519+MLKEM768_ChaChaPoly_SHA256`.
 //!
-//! | To | Use |
+//! **This crate is unaudited and not FIPS-validated, and the protocol is a draft.** Peers are
+//! authenticated by their ordinary libp2p identity keys, which are not post-quantum, unless you pin
+//! their ML-DSA keys as described below.
+//!
+//! # Optional parts
+//!
+//! The upgrade above is all that you need for post-quantum secrecy. You can also:
+//!
+//! - **Offer TLS as well**, with [`Config::beside`].
+//! - **Decide who may connect.** `Config::with_known_peers` gives each peer a *rule*, which can
+//!   require the hybrid handshake, require a particular key, or deny the peer.
+//! - **Authenticate peers with ML-DSA**, a post-quantum signature scheme. With
+//!   `Config::with_ml_dsa_key`, a node adds a second signature to each handshake, called the
+//!   *co-signature*. Other nodes *pin* the key by naming it in their rule for that node. This
+//!   extension is our own experiment.
+//! - **Build all of a node's transports as one *stack***, with `Config::stack`, or with
+//!   `Config::bare_stack` for transports of your own. Rules need a stack, so that they also apply to
+//!   QUIC and TLS. A stack also saves the extra round trip that the upgrade adds to a dial.
+//!
+//! # Cargo features
+//!
+//! Only `aws-lc-rs` is enabled by default.
+//!
+//! | Feature | Effect |
 //! |---|---|
-//! | Be authenticated with ML-DSA too | `Config::with_ml_dsa_key` |
-//! | Demand hybrid or a pinned key of some peers, by a `Rule` for each | `Config::with_known_peers`, and then `Config::stack` |
-//! | Do that on transports of your own | `Config::bare_stack` |
-//! | Save a dial's extra round trip | `Config::stack`, or `Config::transport` |
-//! | Offer TLS as well | [`Config::beside`] |
+//! | `aws-lc-rs` | Uses AWS-LC for everything except ML-KEM. It is faster than the pure-Rust code, and needs a C compiler. It has no effect on wasm32. |
+//! | `metrics` | Adds `Metrics` and `Config::with_metrics`, for `prometheus-client`. |
+//! | `rules` | Adds `KnownPeers`, `Rule` and `Config::with_known_peers`. |
+//! | `ml-dsa` | Adds `MlDsaKey` and `Config::with_ml_dsa_key`, and lets rules pin keys. Enables `rules`. |
+//! | `swarm` | Adds `Config::bare_stack`, `Config::transport` and `Behaviour`, which need no runtime. Enables `rules`. |
+//! | `stack` | Adds `Config::stack`, with TCP, QUIC, WebSocket, DNS and relays on tokio. Enables `swarm`. Not available on wasm32. |
+//! | `libp2p-0_56` | Adds `v0_56::Config`, for libp2p 0.56. It enables all four identity key types, and needs a C compiler except on wasm32. |
+//! | `swarm-0_56`, `stack-0_56` | The same as `swarm` and `stack`, for libp2p 0.56. |
 //!
-//! The crate is unaudited and not FIPS-validated. Its authentication is classical unless a key is
-//! pinned, the protocol is a draft, and the co-signature is this project's own experiment.
+//! Peers with Ed25519 identities always work. For the other key types, enable libp2p's features
+//! `ecdsa`, `rsa` and `secp256k1`.
 //!
-//! # Coming from libp2p-noise
+//! # Differences from libp2p-noise
 //!
-//! | libp2p-noise 0.47 | Here | Difference |
-//! |---|---|---|
-//! | `Config::new` | [`Config::new`] | Offers hybrid before `/noise`, which under `SwarmBuilder` costs a dial one more round trip, and [checks for a downgrade](DowngradeCheck). |
-//! | `with_prologue` | [`Config::with_prologue`] | None. |
-//! | `with_webtransport_certhashes` | [`Config::with_webtransport_certhashes`] | Checked before the dialer sends its identity. A transport that does not negotiate needs [`Policy::ClassicalOnly`]. |
-//! | the upgrade traits | the same | The id must be one that the `Config` offers; libp2p-noise ignores it. The dialer verifies the listener before it sends its identity. A payload in the first message is ignored, not refused. A low-order X25519 key is refused, not accepted. |
-//! | `Output` | [`Output`] | A bad frame ends both directions, a write after close fails, and idle buffers are freed. |
-//! | `Error::Io` | [`Error::Io`] | Only for the socket. What libp2p-noise also reports as `Io` is [`Error::Closed`], [`Error::Unsupported`], [`Error::BadHandshakeTag`], [`Error::MessageTooShort`] or [`Error::InvalidPayload`]. |
-//! | `Error::Noise`, `SigningError` | [`Error::Local`] | Also covers the random number generator. |
-//! | `Error::InvalidKey`, `BadSignature`, `UnknownWebTransportCerthashes` | the same names | An RSA key of the wrong size is [`Error::RsaKeySize`]. |
-//! | `Error::InvalidPayload`, `DecodeError` | [`Error::InvalidPayload`] | Holds the reason as text. |
-//! | `Error::InvalidLength`, `UnexpectedKey`, `AuthenticationFailed` | none | libp2p itself fails a dial that reaches the wrong peer. |
+//! The API follows libp2p-noise 0.47, including [`Config::with_prologue`] and
+//! [`Config::with_webtransport_certhashes`]. The behaviour differs in these ways:
 //!
-//! # Features
+//! - The hybrid protocol is offered before `/noise`. Under `SwarmBuilder`, that adds one round trip
+//!   to each dial.
+//! - If an attacker tampers with negotiation to force `/noise`, the handshake fails. See
+//!   [`DowngradeCheck`].
+//! - The protocol id that is passed to the upgrade traits must be one that the `Config` offers,
+//!   whereas libp2p-noise ignores it. A transport that does not negotiate, such as WebTransport,
+//!   needs [`Policy::ClassicalOnly`].
+//! - The dialer verifies the listener's identity and certhashes before it sends its own identity.
+//! - A payload in the first handshake message is ignored, and a low-order X25519 key is rejected.
+//! - An [`Output`] fails in both directions after a corrupted frame, rejects writes after it is
+//!   closed, and frees its buffers while it is idle.
 //!
-//! | Feature | Default | Effect |
-//! |---|---|---|
-//! | `aws-lc-rs` | on | Every primitive but ML-KEM comes from AWS-LC, which is faster and needs a C compiler. Without it, and always on wasm32, they are pure Rust. The wire is the same. |
-//! | `rules` | off | Adds `KnownPeers` and `Config::with_known_peers`. `ml-dsa` and the `swarm` features enable it. |
-//! | `metrics` | off | Adds `Metrics` and `Config::with_metrics`, for `prometheus-client`. |
-//! | `ml-dsa` | off | Adds `MlDsaKey` and `Config::with_ml_dsa_key`, and lets rules pin a key. |
-//! | `swarm` | off | Adds `Config::bare_stack`, `Config::transport` and `Behaviour`. It needs no runtime. |
-//! | `stack` | off | Adds `Config::stack`, with TCP, QUIC, WebSocket, DNS and relays on tokio, and enables `swarm`. Not on wasm32. |
-//! | `libp2p-0_56` | off | Adds `v0_56::Config`, for swarms on libp2p 0.56. It accepts peers of all four key types, and needs a C compiler except on wasm32. |
-//! | `swarm-0_56`, `stack-0_56` | off | Add what `swarm` and `stack` do, in `v0_56`. |
+//! The error variants correspond as follows:
 //!
-//! Ed25519 peers always work. For the other key types, enable libp2p's features `ecdsa`, `rsa` and
-//! `secp256k1`.
+//! | libp2p-noise | This crate |
+//! |---|---|
+//! | `Io` | [`Error::Io`] if the socket failed. Otherwise [`Error::Closed`], [`Error::Unsupported`], [`Error::BadHandshakeTag`], [`Error::MessageTooShort`] or [`Error::InvalidPayload`]. |
+//! | `Noise`, `SigningError` | [`Error::Local`], which also covers the random number generator |
+//! | `InvalidKey`, `BadSignature`, `UnknownWebTransportCerthashes` | The same names. An RSA key of an unsupported size gives [`Error::RsaKeySize`]. |
+//! | `InvalidPayload`, `DecodeError` | [`Error::InvalidPayload`], with the reason as text |
+//! | `InvalidLength`, `UnexpectedKey`, `AuthenticationFailed` | None. libp2p itself fails a dial that reaches the wrong peer. |
 #![forbid(unsafe_code)]
 #![warn(
     missing_docs,

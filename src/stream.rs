@@ -1,4 +1,4 @@
-//! The encrypted stream that a handshake leaves.
+//! The encrypted stream that follows a handshake.
 
 use std::{
     fmt,
@@ -30,10 +30,10 @@ const MAX_EMPTY_FRAMES_PER_POLL: usize = 32;
 ///
 /// - Writes are gathered into frames of up to 65,519 bytes. **Flush or close** to send the last
 ///   one. At most one frame waits for the socket; after that, writes are `Pending`.
-/// - An error of the socket ends that direction for good. A frame that fails authentication ends
-///   both, with [`io::ErrorKind::InvalidData`].
-/// - With the feature `rules`, a connection can be revoked. Then both directions fail with
-///   [`io::ErrorKind::PermissionDenied`], which has an [`Error::Refused`] inside.
+/// - A socket error permanently ends that direction. A frame that fails authentication ends both
+///   directions, with [`io::ErrorKind::InvalidData`].
+/// - With the feature `rules`, a connection can be revoked. Both directions then fail with
+///   [`io::ErrorKind::PermissionDenied`], which wraps an [`Error::Refused`].
 /// - A socket that ends inside a frame gives [`io::ErrorKind::UnexpectedEof`]. Noise has no
 ///   closing message, so an end *between* frames reads as the end of the stream, whoever caused it.
 ///

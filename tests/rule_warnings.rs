@@ -148,7 +148,7 @@ fn strangers_do_not_hide_a_revoked_peer(log: &mut Log) {
     let mut lines = log.lines();
     assert!(lines.remove(0).contains("deny this node"));
     assert_eq!(lines.len(), 3 + 3);
-    assert!(lines[0].contains("`* deny` keeps it out"));
+    assert!(lines[0].contains("the default rule is `* deny`"));
     assert!(lines[1].contains("remove its `deny`"));
     visit(&node, &revoked);
     log.assert_one_line(&["WARN", "peer refused", &revoked_id.to_string()]);

@@ -29,7 +29,7 @@ const PING_PERIOD: Duration = Duration::from_secs(10);
 
 #[derive(NetworkBehaviour)]
 pub struct Node {
-    // First, so that no other behaviour sets up a connection that it denies.
+    // This comes first, so that no other behaviour sets up a connection that it is going to deny.
     pub security: libp2p_noise_hfs::Behaviour,
     pub limits: connection_limits::Behaviour,
     relay: relay::client::Behaviour,
@@ -108,7 +108,8 @@ impl Node {
     }
 }
 
-/// Shares out the files that the process may open, and leaves some for known peers and for the rules.
+/// Divides the process's file descriptors, and leaves some for known peers and for reading the
+/// rules.
 fn limits_for_unknown_peers() -> ConnectionLimits {
     const USUAL_FILES: u64 = 1024;
     // This never lowers the limit, and returns the one that is in force.

@@ -1,6 +1,6 @@
 //! The node's identity, kept in a file so that its peer id outlasts a restart.
 //!
-//! People pass `"$KEY"` where its path belongs, so no error here shows the path.
+//! People sometimes pass the key itself in place of its path, so no error here shows the path.
 
 use std::{error::Error, fs, io, io::Write, path::Path};
 
@@ -41,7 +41,7 @@ fn decode(file: &[u8]) -> Result<Keypair, Box<dyn Error>> {
     })
 }
 
-/// Only its owner can read the file, and it gets its name only once it is whole.
+/// Only its owner can read the file, and it appears under its name only when it is complete.
 fn create(path: &Path, secret: &[u8]) -> io::Result<()> {
     let mut file = NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
     file.write_all(secret)?;

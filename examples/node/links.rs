@@ -85,8 +85,8 @@ impl Links {
         }
     }
 
-    /// DCUtR punches a hole only when a relayed connection is new. So if the last direct one has
-    /// closed, the relayed ones go too, and the next dial starts afresh.
+    /// DCUtR only punches a hole when a relayed connection is new. So when the last direct
+    /// connection closes, this closes the relayed ones too, and the next dial starts again.
     pub fn closed(&mut self, swarm: &mut Swarm<Node>, id: ConnectionId, peer: PeerId) {
         let was_direct = !self.relayed.remove(&id);
         let is_direct = |(id, other, _)| other == peer && !self.relayed.contains(&id);

@@ -1,5 +1,6 @@
-//! A whole node to copy: TCP, QUIC, WebSocket, DNS and the relay client, with identify, Kademlia,
-//! gossipsub, ping and DCUtR, a key, rules that follow their files, and a metrics endpoint.
+//! A complete node to copy. It has TCP, QUIC, WebSocket, DNS and the relay client; identify,
+//! Kademlia, gossipsub, ping and DCUtR; an ML-DSA key; rules that are reloaded from files; and a
+//! metrics endpoint.
 //!
 //! Each line of standard input is published to the other nodes. SIGHUP lists the open connections.
 
@@ -41,22 +42,22 @@ use self::{
 /// Each stream may hold 256 KiB until it has named its protocol. libp2p's default is 128.
 const MAX_NEGOTIATING_STREAMS: usize = 16;
 
-/// A whole libp2p node that holds its peers to rules.
+/// A complete libp2p node that enforces per-peer rules.
 #[derive(Parser)]
 struct Options {
-    /// The identity key, in libp2p's protobuf encoding, binary or base64. It is made if the file
+    /// The identity key, in libp2p's protobuf encoding, binary or base64. It is created if the file
     /// does not exist.
-    // A key that is given in place of its path would otherwise be printed, as an unknown flag.
+    // Without this, a key that is passed in place of its path would be printed as an unknown flag.
     #[arg(long, value_name = "FILE", allow_hyphen_values = true)]
     identity: Option<PathBuf>,
     /// An ML-DSA key from `noise-hfs keygen`, for other nodes to pin.
     #[arg(long, value_name = "FILE", allow_hyphen_values = true)]
     key: Option<PathBuf>,
-    /// A file of rules. It is followed as it changes. Repeat this flag for several files.
+    /// A file of rules, which is reloaded when it changes. Repeat this flag for several files.
     #[arg(long, value_name = "FILE")]
     known_peers: Vec<PathBuf>,
-    /// `always` refuses and closes what the rules forbid. `report` only logs and counts it,
-    /// except that `deny` still holds.
+    /// `always` refuses and closes the connections that the rules forbid. `report` only logs and
+    /// counts them, but still enforces `deny`.
     #[arg(long, default_value_t = Enforcement::Always)]
     enforcement: Enforcement,
     /// require-hybrid, prefer-hybrid, accept-hybrid or classical-only.

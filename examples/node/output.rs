@@ -12,12 +12,12 @@ const MAX_WAITING_LINES: usize = 4096;
 
 static STDOUT: OnceLock<NonBlocking> = OnceLock::new();
 
-/// Dropping the result writes the lines that still wait.
+/// Dropping the result writes any lines that are still queued.
 pub fn start() -> [WorkerGuard; 2] {
     let builder = || NonBlockingBuilder::default().buffered_lines_limit(MAX_WAITING_LINES);
     let (stdout, stdout_guard) = builder().finish(io::stdout());
     STDOUT.get_or_init(|| stdout);
-    // Refusals and closings are warnings in this log.
+    // Refused and closed connections appear as warnings in this log.
     let (log, log_guard) = builder().finish(io::stderr());
     tracing_subscriber::fmt().with_writer(log).init();
     [stdout_guard, log_guard]

@@ -1,4 +1,4 @@
-//! The least HTTP that Prometheus needs. A real node would use its own web server.
+//! A minimal HTTP server for Prometheus. A real node would use its own web server.
 
 use std::{collections::VecDeque, io, sync::Arc, time::Duration};
 
@@ -26,7 +26,7 @@ pub async fn serve(listener: TcpListener, registry: Registry) {
         let answering = timeout(PATIENCE, answer(socket, registry.clone()));
         connections.push_back(tokio::spawn(answering));
 
-        // The oldest makes room, so that silent connections cannot keep a scrape out.
+        // The oldest connection is closed, so that idle connections cannot block a scrape.
         connections.retain(|task| !task.is_finished());
         if connections.len() > MAX_CONNECTIONS
             && let Some(oldest) = connections.pop_front()

@@ -9,7 +9,7 @@ use crate::behaviours::Node;
 
 #[derive(Default)]
 pub struct Standing {
-    /// They get in past the limits for strangers.
+    /// They are exempt from the connection limits.
     welcome: HashSet<PeerId>,
     /// Their gossip is dropped, whoever passes it on.
     denied: HashSet<PeerId>,

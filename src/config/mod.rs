@@ -32,9 +32,10 @@ use crate::{
     },
 };
 
-/// The security upgrade: give it to libp2p wherever `libp2p::noise::Config` goes.
+/// The security upgrade. Use it wherever you would use `libp2p::noise::Config`.
 ///
-/// A `Config` makes one X25519 static key and signs it once. Clones are cheap and share that key.
+/// A `Config` generates one X25519 static key and signs it with the identity key. Clones are cheap
+/// and share that key.
 ///
 /// The type parameter matters only with the feature `rules`, where `with_known_peers` returns a
 /// `Config<WithRules>`.
@@ -46,11 +47,12 @@ pub struct Config<S = WithoutRules> {
 }
 
 impl Config {
-    /// Offers the hybrid protocol, then `/noise`: [`Policy::PreferHybrid`].
+    /// Creates an upgrade that offers the hybrid protocol first, and falls back to `/noise`. See
+    /// [`Policy::PreferHybrid`].
     ///
     /// # Errors
     ///
-    /// [`Error::Local`], if the system gives no random bytes or `identity` cannot sign.
+    /// [`Error::Local`], if the system's random number generator fails or `identity` cannot sign.
     pub fn new(identity: &Keypair) -> Result<Self, Error> {
         Self::from_entropy(identity, &mut SystemEntropy)
     }
@@ -85,22 +87,23 @@ impl<S> Config<S> {
     /// Sets the WebTransport certhashes. A listener reports them. A dialer fails with
     /// [`Error::UnknownWebTransportCerthashes`] unless the listener reports them all.
     ///
-    /// WebTransport does not negotiate, and runs `/noise`. Such a transport needs
-    /// [`Policy::ClassicalOnly`], or it picks the wrong id or raises a false downgrade alarm.
+    /// WebTransport always runs `/noise`, without negotiating. Give its `Config` the policy
+    /// [`Policy::ClassicalOnly`]. Otherwise it would run the wrong protocol, or report a downgrade.
     #[must_use]
     pub fn with_webtransport_certhashes(self, certhashes: HashSet<Multihash<64>>) -> Self {
         self.edit(|settings| settings.certhashes = certhashes)
     }
 
-    /// Sets what happens when the negotiation was tampered with. The default is to refuse.
+    /// Sets what happens when someone has tampered with protocol negotiation to force `/noise`. By
+    /// default, the handshake fails.
     #[must_use]
     pub fn with_downgrade_check(self, check: DowngradeCheck) -> Self {
         self.edit(|settings| settings.downgrade_check = check)
     }
 
-    /// Offers the hybrid protocol under a further id, after `/noise-mlkem768-hfs/0.2.0` and any
-    /// earlier alias. An id that is already there is not added again, and
-    /// [`Policy::ClassicalOnly`] offers none of them.
+    /// Also offers the hybrid protocol under `id`, after `/noise-mlkem768-hfs/0.2.0` and any
+    /// earlier alias. Adding an id twice has no effect, and [`Policy::ClassicalOnly`] offers no
+    /// aliases.
     ///
     /// Each id that a listener declines costs the dial a round trip.
     ///
@@ -118,8 +121,8 @@ impl<S> Config<S> {
     ///
     /// # Panics
     ///
-    /// If `id` is `/noise`, does not start with `/`, holds a control character, has over 255
-    /// bytes, or would be the 31st alias.
+    /// If `id` is `/noise`, does not start with `/`, contains a control character, is longer than
+    /// 255 bytes, or would be the 31st alias.
     #[must_use]
     #[track_caller]
     pub fn with_hybrid_alias(self, id: &'static str) -> Self {
@@ -140,9 +143,10 @@ impl<S> Config<S> {
         self.edit(|settings| settings.hybrid_aliases.push(id))
     }
 
-    /// Calls `observer` once for every handshake: when it succeeds, fails or is dropped. Observers
-    /// add up, and run in the order given. They run on the connection's task, so keep them quick.
-    /// A panic in one is caught and logged, unless the program is built to abort on panics.
+    /// Calls `observer` once for every handshake, when it succeeds, fails or is dropped. You can
+    /// add several observers, which run in order. They run on the connection's task, so they should
+    /// return quickly. A panic in an observer is caught and logged, unless the program is built to
+    /// abort on panics.
     ///
     /// ```
     /// use libp2p::identity::Keypair;
@@ -165,8 +169,8 @@ impl<S> Config<S> {
         self.edit(|settings| settings.observers.add_callback(Arc::new(observer)))
     }
 
-    /// Counts and times every handshake in `metrics`, counts the open connections and the
-    /// refusals, and shows which rules are in force. Needs the feature `metrics`.
+    /// Records this node's handshakes and open connections in `metrics`, and its rules if it has
+    /// any. Needs the feature `metrics`.
     #[cfg(feature = "metrics")]
     #[must_use]
     pub fn with_metrics(self, metrics: crate::observe::Metrics) -> Self {
@@ -176,9 +180,10 @@ impl<S> Config<S> {
         })
     }
 
-    /// Co-signs each hybrid handshake with `key`, which adds about 5.3 kB to it. A peer that has
-    /// [pinned](crate::Rule::MlDsa) the key's fingerprint then authenticates this node with ML-DSA
-    /// too, and every other peer connects as before. Needs the feature `ml-dsa`.
+    /// Signs each hybrid handshake with `key`, in addition to the identity key. This *co-signature*
+    /// adds about 5.3 kB to the handshake. A peer that has [pinned](crate::Rule::MlDsa) the key's
+    /// fingerprint uses it to authenticate this node, and other peers connect as before. Needs the
+    /// feature `ml-dsa`.
     ///
     /// The co-signature is this project's own extension. It is experimental and unaudited.
     #[cfg(feature = "ml-dsa")]

@@ -7,20 +7,22 @@ use crate::{
     parse::named,
 };
 
-/// Which protocols a node offers. The dialer's order decides what runs.
+/// Which protocols a node offers. The dialer's order of preference decides which one is used.
 ///
-/// From the last variant to the first, these are the steps of a roll-out. As text they are
+/// To migrate a network gradually, go from the last variant to the first. As text, the variants are
 /// `require-hybrid`, `prefer-hybrid`, `accept-hybrid` and `classical-only`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Policy {
-    /// Hybrid only. Peers that lack it are cut off, and inside a stack so are QUIC and TLS.
+    /// Offers only the hybrid protocol, so peers without it cannot connect. A stack also refuses
+    /// QUIC and TLS.
     RequireHybrid,
-    /// Hybrid, then `/noise`: hybrid with every peer that has it, and no peer lost.
+    /// Offers the hybrid protocol, then `/noise`. Every peer can connect, and gets hybrid if it
+    /// supports it.
     #[default]
     PreferHybrid,
-    /// `/noise`, then hybrid: a dial runs `/noise` where it can, and a peer that asks for hybrid
-    /// gets it.
+    /// Offers `/noise`, then the hybrid protocol. This node's dials use `/noise` where they can,
+    /// but a peer that asks for hybrid gets it.
     AcceptHybrid,
     /// `/noise` only.
     ClassicalOnly,

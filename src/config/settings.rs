@@ -1,4 +1,4 @@
-//! What a `Config` holds. What is behind an `Arc` stays shared when a clone is changed.
+//! The contents of a `Config`. The fields in an `Arc` stay shared when a clone is changed.
 
 use std::sync::Arc;
 

@@ -52,7 +52,7 @@ impl MlDsaKey {
     ///
     /// # Errors
     ///
-    /// [`Error::Local`], if the system gives no random bytes.
+    /// [`Error::Local`], if the system's random number generator fails.
     pub fn generate() -> Result<Self, Error> {
         Self::from_seed(&*SystemEntropy.draw()?)
     }
@@ -75,14 +75,14 @@ impl MlDsaKey {
         Ok(key)
     }
 
-    /// Reads a key file, such as `noise-hfs keygen` writes, and wipes what it read. The file holds
-    /// what [`from_pkcs8_pem`](Self::from_pkcs8_pem) takes, in UTF-8 or in UTF-16 with a byte
-    /// order mark, and has at most 64 KiB.
+    /// Reads a key file, such as the one that `noise-hfs keygen` writes, and wipes its buffer
+    /// afterwards. See [`from_pkcs8_pem`](Self::from_pkcs8_pem) for the format. The file may be
+    /// UTF-8, or UTF-16 with a byte order mark, and at most 64 KiB long.
     ///
     /// # Errors
     ///
-    /// [`Error::Io`] if the file cannot be read, and [`Error::InvalidKeyFile`] if it holds no such
-    /// key. Both name the file, unless its name may be a key itself.
+    /// [`Error::Io`] if the file cannot be read, and [`Error::InvalidKeyFile`] if it contains no
+    /// such key. Both include the path, unless it looks like a key that was passed by mistake.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let in_file = |cause: &dyn fmt::Display| format!("{}: {cause}", describe_key_path(path));
@@ -95,7 +95,7 @@ impl MlDsaKey {
             .and_then(|file| file.take(MAX_FILE_LEN as u64 + 1).read_to_end(&mut bytes))
             .map_err(|cause| io::Error::new(cause.kind(), in_file(&cause)))?;
         if bytes.len() > MAX_FILE_LEN {
-            return Err(invalid("it has over 64 KiB"));
+            return Err(invalid("it is larger than 64 KiB"));
         }
         let text = Zeroizing::new(encoding_rs::UTF_8.decode(&bytes).0.into_owned());
         Self::from_pkcs8_pem(&text).map_err(|error| match error {
@@ -104,8 +104,9 @@ impl MlDsaKey {
         })
     }
 
-    /// Reads unencrypted PKCS#8 in PEM. It must hold the seed: alone, or beside the expanded key,
-    /// as OpenSSL 3.5 writes it. Line ends, white space and text around the block do not matter.
+    /// Parses an unencrypted PKCS#8 key in PEM. It must contain the seed, either alone or together
+    /// with the expanded key, as OpenSSL 3.5 writes it. Line ends, white space and text around the
+    /// PEM block are ignored.
     ///
     /// # Errors
     ///
@@ -129,7 +130,7 @@ impl MlDsaKey {
         pem::encode(&self.0.seed)
     }
 
-    /// What other nodes pin in their rule for this node.
+    /// Returns the fingerprint, which other nodes use to pin this key.
     pub fn fingerprint(&self) -> Fingerprint {
         fingerprint_of(self.public())
     }
@@ -156,7 +157,7 @@ impl fmt::Debug for MlDsaKey {
     }
 }
 
-/// Whether a key file has an expanded key that its seed does not give.
+/// Whether a key file has an expanded key that does not match its seed.
 #[cfg(feature = "_tool")]
 pub fn has_wrong_expanded_key(text: &str) -> bool {
     let Ok(stored) = pem::decode(text) else {

@@ -9,11 +9,11 @@ pub(crate) const CLASSICAL_ID: &str = "/noise";
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Protocol {
-    /// `Noise_XXhfs_25519+MLKEM768_ChaChaPoly_SHA256`, under `/noise-mlkem768-hfs/0.2.0` or an
-    /// [alias](crate::Config::with_hybrid_alias). Traffic stays secret if either X25519 or
-    /// ML-KEM-768 holds.
+    /// `Noise_XXhfs_25519+MLKEM768_ChaChaPoly_SHA256`, with the id `/noise-mlkem768-hfs/0.2.0` or
+    /// an [alias](crate::Config::with_hybrid_alias). Traffic stays secret as long as either X25519
+    /// or ML-KEM-768 is unbroken.
     Hybrid,
-    /// `Noise_XX_25519_ChaChaPoly_SHA256`, under `/noise`. Secrecy rests on X25519 alone.
+    /// `Noise_XX_25519_ChaChaPoly_SHA256`, with the id `/noise`. Secrecy depends on X25519 alone.
     Classical,
 }
 

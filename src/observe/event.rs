@@ -25,8 +25,8 @@ pub struct HandshakeEvent<'a> {
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum Outcome<'a> {
-    /// The connection is secured. libp2p may still drop it, as when a dial reached another peer
-    /// than it asked for.
+    /// The connection is secured. libp2p may still drop it, for example if a dial reached the wrong
+    /// peer.
     Established,
     /// The connection is secured, but its negotiation was tampered with and
     /// [`DowngradeCheck::Warn`](crate::DowngradeCheck::Warn) let it pass. Holds the
@@ -39,8 +39,8 @@ pub enum Outcome<'a> {
 }
 
 impl<'a> HandshakeEvent<'a> {
-    /// This node's part: the `Dialer` sends the first message. Where libp2p overrides the role, as
-    /// in hole punching, a node can be the `Listener` on a connection that it opened.
+    /// This node's role. The `Dialer` sends the first message. In hole punching, libp2p overrides
+    /// the role, so a node can be the `Listener` on a connection that it opened.
     pub fn role(&self) -> Endpoint {
         self.negotiated.role
     }
@@ -50,7 +50,7 @@ impl<'a> HandshakeEvent<'a> {
         self.negotiated.protocol
     }
 
-    /// The id that it ran under, which tells aliases apart.
+    /// The protocol id that was negotiated, which may be an alias.
     pub fn protocol_id(&self) -> &'static str {
         self.negotiated.id
     }
@@ -60,13 +60,13 @@ impl<'a> HandshakeEvent<'a> {
         self.peer
     }
 
-    /// How the connection is secured, if the peer was verified and its rule let it in. A later step may
-    /// still have failed, so look at the [outcome](Self::outcome) too.
+    /// How the connection is secured, if the peer was authenticated and admitted. A later step may
+    /// still have failed, so check the [outcome](Self::outcome) too.
     pub fn security(&self) -> Option<Security> {
         self.security
     }
 
-    /// The time from the start of the handshake to its end, waits for the network included.
+    /// How long the handshake took, including the time spent waiting for the network.
     pub fn duration(&self) -> Duration {
         self.duration
     }

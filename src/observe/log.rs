@@ -5,7 +5,7 @@ use libp2p_identity::PeerId;
 use super::{HandshakeEvent, Outcome, Throttle};
 use crate::{error::Error, security::Negotiated};
 
-/// Peers can cause most kinds of line at will, so those above `debug` are thinned out.
+/// Peers can cause most of these lines at will, so those above `debug` are rate-limited.
 #[derive(Default)]
 pub(super) struct Log {
     refused_downgrades: Throttle,
@@ -51,7 +51,7 @@ impl Log {
         if let Some(count) = own_throttle.unwrap_or(&self.early_hang_ups).count() {
             tracing::warn!(
                 %peer,
-                remedy = "read that peer's log: its rules or its limits may keep this node out",
+                remedy = "check that peer's log: its rules or its connection limits may exclude this node",
                 count,
                 "the peer hung up before it sent anything, and may have refused this node"
             );

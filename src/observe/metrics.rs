@@ -36,13 +36,13 @@ const OUTCOMES: [&str; 8] = [
     ABANDONED,
 ];
 
-/// Connections, handshakes and rules, for the registry that holds libp2p's own metrics. Needs the
-/// feature `metrics`.
+/// Prometheus metrics for connections, handshakes and rules. Register them in the same registry as
+/// libp2p's own metrics. Needs the feature `metrics`.
 ///
-/// The manual's page on monitoring lists them.
+/// `docs/monitoring.md` lists them.
 ///
-/// Clones share their series: make one `Metrics` per registry and give it to every `Config`. The
-/// rules that it shows are those that were last given to one of them.
+/// Create one `Metrics` per registry, and give a clone to every `Config`. If several of those have
+/// rules, the metrics describe the rules that were set last.
 ///
 /// ```
 /// use libp2p::{identity::Keypair, metrics::Registry};

@@ -36,7 +36,7 @@ impl Observers {
             metrics.record(event);
         }
         for callback in self.callbacks.iter() {
-            // A panic would take the connection's task with it, which libp2p never notices.
+            // A panic would end the connection's task without libp2p noticing.
             if catch_unwind(AssertUnwindSafe(|| callback(event))).is_err() {
                 self.log.observer_panicked();
             }

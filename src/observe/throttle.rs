@@ -1,4 +1,4 @@
-//! Thins out log lines that a peer can cause at will.
+//! Rate-limits the log lines that a peer can cause at will.
 
 use std::{sync::Mutex, time::Duration};
 

@@ -42,7 +42,7 @@ pub(crate) fn sign(
     Ok([&key.public()[..], &key.sign(&signed)?].concat())
 }
 
-/// Tells what the peer showed. Its rule then decides whether that is enough.
+/// Checks the peer's co-signature, if there is one. Whether that is enough is decided later.
 ///
 /// A co-signature in `/noise` counts as absent, because whoever breaks X25519 can take that channel
 /// over.

@@ -9,10 +9,11 @@ use crate::{
 
 pub(crate) const MAX_PROTOCOL_IDS: usize = 32;
 
-/// What to do when two peers that would have agreed on one protocol find themselves on another.
+/// What to do on a downgrade: two peers both support the hybrid protocol, but someone has tampered
+/// with their negotiation so that they run `/noise`.
 ///
-/// The check works only when both peers send the list of their protocols. A peer that sends none, such as
-/// libp2p-noise, is always accepted.
+/// Each peer sends the list of its protocols inside the handshake. A peer that sends no list, such
+/// as one that runs libp2p-noise, is always accepted.
 ///
 /// As text the variants are `enforce`, `warn` and `off`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -70,7 +71,8 @@ impl DowngradeCheck {
     }
 }
 
-/// What `transcript_sig` signs. The drafts send it, and this crate only reads it.
+/// What `transcript_sig` signs. The protocol's first implementations send it, and this crate only
+/// verifies it.
 pub(crate) fn signed_bytes(payload_hash: &Hash, ids: &[Vec<u8>]) -> Result<Vec<u8>, Error> {
     let mut bytes = [b"noise-libp2p-transcript:".as_slice(), payload_hash].concat();
     for id in ids {

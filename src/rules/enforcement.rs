@@ -1,4 +1,4 @@
-//! How strictly the rules are held.
+//! How strictly the rules are enforced.
 
 use crate::parse::named;
 
@@ -7,13 +7,12 @@ use crate::parse::named;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Enforcement {
-    /// Refuses a new connection. Ends an open one as soon as a change of the rules forbids it,
-    /// whatever the peer does.
+    /// Refuses new connections, and closes an open one as soon as a change to the rules forbids it.
     #[default]
     Always,
-    /// Only logs and counts those connections, so that a fleet can take up rules one node at a
-    /// time. [`Rule::Deny`](crate::Rule::Deny) is still enforced, and so is a pinned peer's
-    /// co-signature that does not verify.
+    /// Admits such connections, but logs and counts them, so that a network can adopt rules one
+    /// node at a time. [`Rule::Deny`](crate::Rule::Deny) is still enforced, and a pinned peer whose
+    /// co-signature is invalid is still refused.
     Report,
 }
 

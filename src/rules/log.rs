@@ -22,7 +22,7 @@ pub(crate) enum Action {
     Refused,
     /// It was open, and the rules have changed.
     Closed,
-    /// It is open all the same, under `Enforcement::Report`.
+    /// It is admitted anyway, under `Enforcement::Report`.
     Reported,
 }
 
@@ -45,14 +45,14 @@ impl Log {
         address: Option<String>,
         listed_peer: Option<PeerId>,
     ) {
-        // `Debug` escapes the address, in which a name can be a peer's text.
+        // `Debug` escapes the address, which may contain a name that a peer chose.
         let address = address.as_ref().map(tracing::field::debug);
         let remedy = match error {
             Error::Refused {
                 reason: Refusal::OtherProtocol | Refusal::PolicyRequiresHybrid,
                 ..
             } if matches!(action, Action::Skipped) => Some(
-                "none, if the dial also has an address of the peer on TCP, WebSocket or a relay",
+                "none is needed if the dial also has a TCP, WebSocket or relay address for the peer",
             ),
             Error::Refused { reason, .. } => Some(remedy(reason, listed_peer.is_some())),
             _ => None,
@@ -68,7 +68,8 @@ impl Log {
                 }
                 None => tracing::debug!(%error, address, remedy, "peer would be refused"),
             },
-            // This is no warning: a healthy fleet skips its members' QUIC addresses in every dial.
+            // This is not a warning, because a healthy network skips its members' QUIC addresses in
+            // every dial.
             Action::Skipped => match self.skipped_dials.count() {
                 Some(count) => tracing::info!(%error, address, remedy, count, "address not dialed"),
                 None => tracing::debug!(%error, address, remedy, "address not dialed"),
@@ -82,7 +83,7 @@ impl Log {
         if self.lockout.set(()).is_ok() {
             tracing::warn!(
                 "the policy is classical-only, so every peer whose rule is `hybrid` or a \
-                 fingerprint will be refused: lift those rules, or choose another policy"
+                 fingerprint will be refused: remove those rules, or choose another policy"
             );
         }
     }
@@ -98,7 +99,8 @@ impl Log {
     }
 }
 
-/// For a peer with a line of its own. Strangers cannot cause these, so all are logged.
+/// Logs the connection of a peer that has its own rule. Unknown peers cannot cause these lines, so
+/// they are not rate-limited.
 pub(super) fn log_connection(peer: PeerId, security: Option<Security>, address: Option<String>) {
     tracing::info!(
         %peer,
@@ -112,25 +114,25 @@ pub(super) fn log_connection(peer: PeerId, security: Option<Security>, address: 
 fn remedy(reason: &Refusal, has_own_rule: bool) -> &'static str {
     match reason {
         Refusal::NotHybrid | Refusal::DeclinedHybrid => {
-            "give both nodes the policy prefer-hybrid, or lift the rule"
+            "give both nodes the policy prefer-hybrid, or relax the rule"
         }
         Refusal::OtherProtocol => {
-            "connect by TCP, WebSocket or a relay. Both sides need the rule, or the one without \
-             picks QUIC"
+            "connect by TCP, WebSocket or a relay. Give both nodes a rule for each other, since \
+             a node without one tries QUIC first"
         }
         Refusal::PolicyRequiresHybrid => {
             "connect by TCP, WebSocket or a relay, or choose the policy prefer-hybrid"
         }
-        Refusal::UnknownSecurity => "mend how this program builds its swarm",
+        Refusal::UnknownSecurity => "add every transport through `with_other_transport`",
         Refusal::NoKey => "start the peer with its ML-DSA key. If it has one, this is an impostor",
         Refusal::OtherKey(_) => {
             "if the key was changed on purpose, pin the new one. If not, this is an impostor"
         }
         Refusal::BadSignature => "treat the peer as an impostor, or as a faulty implementation",
         Refusal::Denied if has_own_rule => {
-            "if the peer should get in, remove its `deny` from every file, and put its pin back"
+            "to admit the peer, remove its `deny` from every file, and restore its pin"
         }
-        Refusal::Denied => "`* deny` keeps it out. If the peer should get in, give it a line",
+        Refusal::Denied => "the default rule is `* deny`. To admit the peer, add a rule for it",
     }
 }
 

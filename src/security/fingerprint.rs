@@ -1,4 +1,4 @@
-//! The name of an ML-DSA-65 key.
+//! The fingerprint of an ML-DSA-65 key.
 
 use std::{fmt, str::FromStr};
 

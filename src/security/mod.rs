@@ -7,7 +7,7 @@ pub use self::fingerprint::Fingerprint;
 pub(crate) use self::negotiated::Negotiated;
 use crate::noise::Protocol;
 
-/// How one connection is secured, as of its handshake.
+/// The security properties of one connection, as its handshake established them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Security {
     protocol: Protocol,
@@ -54,9 +54,9 @@ impl Security {
         self.protocol
     }
 
-    /// The ML-DSA key that co-signed the handshake for the peer. Anyone can make a key, so this
-    /// says nothing of who the peer is unless it [is pinned](Self::is_pinned). Needs the feature
-    /// `ml-dsa`.
+    /// The fingerprint of the ML-DSA key with which the peer co-signed the handshake. Anyone can
+    /// generate a key, so this does not identify the peer unless it [is pinned](Self::is_pinned).
+    /// Needs the feature `ml-dsa`.
     #[cfg(feature = "ml-dsa")]
     pub fn fingerprint(&self) -> Option<Fingerprint> {
         match self.co_signature {
@@ -65,8 +65,8 @@ impl Security {
         }
     }
 
-    /// Whether the peer's rule named the key that co-signed. Only then is
-    /// authentication post-quantum.
+    /// Whether the peer co-signed with a key that its rule pins. Only then is authentication
+    /// post-quantum.
     pub fn is_pinned(&self) -> bool {
         self.is_pinned
     }

@@ -1,6 +1,6 @@
-//! What earlier handshakes suggest for the next dial. A dial that can guess the protocol sends its
-//! first handshake message at once, and saves a round trip. A hint never changes which protocol
-//! runs in the end.
+//! What earlier connections suggest about the next dial. A dial that can predict the protocol sends
+//! its first handshake message at once, and saves a round trip. A hint never changes which protocol
+//! is negotiated.
 
 use std::{
     collections::VecDeque,
@@ -15,7 +15,7 @@ const CAPACITY: usize = 6144;
 
 /// How many first contacts are remembered. A first contact is a dial to a peer that has no hint.
 const MAX_FIRST_CONTACTS: usize = 32;
-/// How many first contacts it takes before they are used to guess for a new peer.
+/// How many first contacts are needed before they are used to predict a new peer's protocol.
 const MIN_FIRST_CONTACTS: usize = 4;
 
 pub(crate) struct Hints {
@@ -25,8 +25,8 @@ pub(crate) struct Hints {
     first_contacts: VecDeque<&'static str>,
 }
 
-/// A keyed hash of a peer id, or of an address that has none. A collision only causes a
-/// wrong guess.
+/// A keyed hash of a peer id, or of an address that has none. A collision only causes a wrong
+/// prediction.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Key(u64);
 
@@ -36,8 +36,8 @@ pub(crate) enum Likely {
     #[default]
     Unknown,
     Id(&'static str),
-    /// Do not guess. The last guess was wrong, and this peer may refuse the second connection that
-    /// a wrong guess needs.
+    /// Negotiate normally. The last prediction was wrong, and this peer may refuse the second
+    /// connection that a wrong prediction needs.
     MustAsk,
 }
 
@@ -45,7 +45,7 @@ pub(crate) enum Likely {
 struct Hint {
     likely: Likely,
     /// The peer's last connection went through a relay, so the next direct dial may be a hole
-    /// punch, which cannot be repeated after a wrong guess.
+    /// punch, which cannot be repeated after a wrong prediction.
     was_relayed: bool,
     /// The peer hung up on this node's last QUIC connection before it sent anything. It may have a
     /// rule for this node, which QUIC cannot meet.
@@ -84,7 +84,7 @@ impl Hints {
     }
 
     /// Whether nothing is known of this peer's protocol.
-    pub(crate) fn is_stranger(&self, key: Key) -> bool {
+    pub(crate) fn is_new_peer(&self, key: Key) -> bool {
         self.get(key).likely == Likely::Unknown
     }
 
@@ -117,9 +117,9 @@ impl Hints {
         }
     }
 
-    /// Records the id that a first contact ran. Call it only for this node's own dials: otherwise
-    /// anyone could steer the guesses by connecting often.
-    pub(crate) fn count_stranger(&mut self, id: &'static str) {
+    /// Records the id that a first contact used. Call it only for this node's own dials, or else
+    /// anyone could steer the predictions by connecting often.
+    pub(crate) fn count_first_contact(&mut self, id: &'static str) {
         self.first_contacts.truncate(MAX_FIRST_CONTACTS - 1);
         self.first_contacts.push_front(id);
     }

@@ -138,7 +138,7 @@ fn load_reads_a_file_or_names_it_with_the_cause() {
 
     let path = file.path().display();
     for (bytes, cause) in [
-        (padded((64 << 10) + 1), "it has over 64 KiB"),
+        (padded((64 << 10) + 1), "it is larger than 64 KiB"),
         (V1[..60].into(), "the file is cut short"),
     ] {
         let error = load(&bytes).unwrap_err().to_string();

@@ -258,7 +258,7 @@ fn of_the_rules_in_a_comment_only_a_deny_that_has_run_into_it_counts() {
 fn a_line_that_cannot_be_read_fails_the_file_with_its_number_and_the_cause() {
     let cases = [
         (ONE.into(), "one word"),
-        (format!("{ONE} hybrid any"), "over two words"),
+        (format!("{ONE} hybrid any"), "more than two words"),
         (format!("{ONE} hybird"), "\"hybird\" is not a rule"),
         (format!("{ONE} \x1b[2J"), "\"\\u{1b}[2J\" is not a rule"),
         (format!("{ONE} {}", &KEY[..70]), "64 hex digits"),
@@ -328,7 +328,7 @@ fn a_file_that_is_missing_or_over_32_mib_is_refused() {
             KnownPeers::load(&file)
                 .unwrap_err()
                 .to_string()
-                .ends_with("over 32 MiB")
+                .ends_with("larger than 32 MiB")
         );
     });
     assert!(heap.bytes_max < 10_000, "it was read");
@@ -354,10 +354,16 @@ fn the_limits_are_exact() {
     largest.truncate(32 << 20);
     assert_eq!(load(largest).unwrap().len(), 1);
     let error = load(format!(" {longest_line}")).unwrap_err();
-    assert!(error.to_string().contains("line 1: it has over 64 KiB"));
+    assert!(
+        error
+            .to_string()
+            .contains("line 1: it is larger than 64 KiB")
+    );
     // It has no length to ask for.
     #[cfg(unix)]
-    assert!((KnownPeers::load("/dev/zero").unwrap_err().to_string()).ends_with("over 32 MiB"));
+    assert!(
+        (KnownPeers::load("/dev/zero").unwrap_err().to_string()).ends_with("larger than 32 MiB")
+    );
 
     // A `deny` counts however many faults and warnings stand above it.
     let reading = Reading::new(&("x # a* any\n".repeat(1001) + ONE + " deny"));

@@ -229,7 +229,7 @@ fn hints_about_100_000_fresh_identities_take_under_1_mib() {
     let heap = allocation_counter::measure(|| {
         for _ in 0..100_000 {
             hints.set_relayed(&libp2p_identity::PeerId::random(), true);
-            hints.count_stranger("/noise");
+            hints.count_first_contact("/noise");
         }
     });
     // With the 256 KiB of the signature cache.

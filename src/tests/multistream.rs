@@ -17,7 +17,7 @@ use crate::{
     noise::{CLASSICAL_ID, HYBRID_ID},
     stack::{
         multistream::{HEADER, NOT_AVAILABLE, encode},
-        negotiation::{Guess, Negotiation},
+        negotiation::{Negotiation, Prediction},
     },
 };
 
@@ -178,12 +178,12 @@ fn our_dialer_agrees_with_the_crates_listener_whatever_it_guesses() {
         }
         // The crate sends its confirmation before it returns, and then the socket is dropped.
         let listen = async { listen.await.map(|(id, _)| id) };
-        let (guessed, agreed) = run(join(dialer.guess(a, place), listen));
+        let (guessed, agreed) = run(join(dialer.propose_optimistically(a, place), listen));
         assert_eq!(agreed, first_shared(&ours[..=place], &theirs));
         match guessed {
-            Ok(Guess::Wrong(wrong)) => {
+            Ok(Prediction::Wrong(wrong)) => {
                 assert_ne!(agreed, Some(ours[place]));
-                let told = wrong.next_guess.map(|told| ours[told]);
+                let told = wrong.next_prediction.map(|told| ours[told]);
                 assert!(told.is_none() || expected.is_none() || told == expected);
             }
             Err(Error::Unsupported { .. }) => assert_eq!(expected, None),

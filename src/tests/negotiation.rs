@@ -13,7 +13,7 @@ use crate::{
     noise::{CLASSICAL_ID as C, HYBRID_ID as H},
     stack::{
         multistream::{HEADER, NOT_AVAILABLE as NA, encode},
-        negotiation::{Guess, Negotiation},
+        negotiation::{Negotiation, Prediction},
     },
 };
 
@@ -47,17 +47,17 @@ fn a_wrong_guess_tells_the_next_id_if_the_answers_leave_just_one() {
         (&[H, ALIAS, C], 1, &[NA, NA], Some(2)),
     ];
     for &(ids, place, answers, told) in cases {
-        let guessed = run(dialer(ids, Rule::Any).guess(answering(answers), place));
-        let Ok(Guess::Wrong(wrong)) = guessed else {
+        let guessed = run(dialer(ids, Rule::Any).propose_optimistically(answering(answers), place));
+        let Ok(Prediction::Wrong(wrong)) = guessed else {
             panic!("{ids:?} {place} {answers:?}");
         };
-        assert_eq!(wrong.next_guess, told, "{ids:?} {place} {answers:?}");
+        assert_eq!(wrong.next_prediction, told, "{ids:?} {place} {answers:?}");
     }
 }
 
 #[test]
 fn a_hang_up_on_the_only_id_is_no_reason_to_dial_again() {
-    let guessed = run(dialer(&[H], Rule::Any).guess(answering(&[]), 0));
+    let guessed = run(dialer(&[H], Rule::Any).propose_optimistically(answering(&[]), 0));
     assert_fails!(guessed.map(drop), Error::Closed { .. });
 }
 
@@ -75,7 +75,7 @@ fn a_refusal_of_every_id_names_the_rule_only_if_that_kept_noise_back() {
         let listener = || answering(&[NA, NA]);
         for result in [
             run(dialer.ask(listener())).map(drop),
-            run(dialer.guess(listener(), ids.len() - 1)).map(drop),
+            run(dialer.propose_optimistically(listener(), ids.len() - 1)).map(drop),
         ] {
             match result.unwrap_err() {
                 Error::Refused { reason, .. } if names_rule => {
@@ -104,8 +104,8 @@ fn without_a_guess_only_a_last_noise_comes_with_its_message_a() {
 
 #[test]
 fn the_failure_of_a_second_connection_is_the_source_of_the_error() {
-    let guessed = run(dialer(&[H, C], Rule::Any).guess(answering(&[]), 0));
-    let Ok(Guess::Wrong(wrong)) = guessed else {
+    let guessed = run(dialer(&[H, C], Rule::Any).propose_optimistically(answering(&[]), 0));
+    let Ok(Prediction::Wrong(wrong)) = guessed else {
         panic!("a hang-up counts as a wrong prediction");
     };
     let error = wrong.explain(std::io::Error::other("the cause").into());

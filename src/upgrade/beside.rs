@@ -31,17 +31,17 @@ pub struct Beside<U> {
 }
 
 impl<S> Config<S> {
-    /// One security upgrade that offers the hybrid protocol, then `other`, then `/noise`. `other`
-    /// is in practice TLS, which a peer without hybrid then gets in place of `/noise`.
+    /// Combines this upgrade with another one, usually TLS. The result offers the hybrid protocol,
+    /// then `other`, then `/noise`, so a peer without hybrid gets `other` if it supports that.
     ///
-    /// `other` stands just before `/noise`, and [`Policy::RequireHybrid`] offers neither. A forced
-    /// `/noise` is still refused as a downgrade. A connection over `other` meets only
-    /// the rule `any`, and no observer hears of it. A node with rules calls this
-    /// inside its stack's `with_other_transport`.
+    /// `other` always comes just before `/noise`, and [`Policy::RequireHybrid`] offers neither of
+    /// them. A downgrade to `/noise` is still detected. A connection over `other` satisfies only
+    /// the rule `any`, and is not reported to observers. A node with rules calls this method inside
+    /// its stack's `with_other_transport`.
     ///
     /// # Panics
     ///
-    /// After `assume_noise_only`, which `other` would make untrue.
+    /// If `assume_noise_only` was called, since `other` contradicts it.
     #[must_use]
     #[track_caller]
     pub fn beside<U: UpgradeInfo>(self, other: U) -> Beside<U>

@@ -78,7 +78,7 @@ impl Config {
     ///
     /// # Errors
     ///
-    /// [`Error::Local`], if the system gives no random bytes or `identity` cannot sign.
+    /// [`Error::Local`], if the system's random number generator fails or `identity` cannot sign.
     pub fn new(identity: &Keypair) -> Result<Self, Error> {
         let public = PublicKey::try_decode_protobuf(&identity.public().encode_protobuf());
         let keypair = Arc::new(identity.clone());

@@ -222,7 +222,7 @@ async fn a_dialed_websocket_server_gets_the_same_limit_over_ws_and_wss() {
     }));
     for address in &addresses {
         let error = node.connect(&[address]).await.unwrap_err();
-        assert!(error.contains("message has over 1 MiB"), "{error}");
+        assert!(error.contains("message is larger than 1 MiB"), "{error}");
     }
     let error = distrusting.connect(&[&addresses[1]]).await.unwrap_err();
     assert!(
@@ -249,5 +249,5 @@ async fn an_http_response_without_end_is_refused() {
         .connect(&[&address.parse().unwrap()])
         .await
         .unwrap_err();
-    assert!(error.contains("over 16 KiB"), "{error}");
+    assert!(error.contains("larger than 16 KiB"), "{error}");
 }

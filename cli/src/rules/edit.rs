@@ -122,7 +122,7 @@ impl Original {
         let file = self.encode(&new);
         if file.len() as u64 > MAX_FILE_LEN {
             let limit = MAX_FILE_LEN >> 20;
-            return Err(format!("it would have over {limit} MiB"));
+            return Err(format!("it would be larger than {limit} MiB"));
         }
         Ok(file)
     }

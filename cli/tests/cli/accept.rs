@@ -322,7 +322,10 @@ async fn what_is_no_list_is_refused() {
         ),
         ("* any\n".into(), "never signed"),
         ("-".repeat(32 << 20), "never signed"),
-        (padded_to((32 << 20) + 1), "is refused: it has over 32 MiB"),
+        (
+            padded_to((32 << 20) + 1),
+            "is refused: it is larger than 32 MiB",
+        ),
         (new.clone() + &signature.repeat(255), "over 256 signatures"),
     ];
     for (new, cause) in cases {

@@ -141,7 +141,7 @@ async fn a_file_past_the_limit_is_refused_before_it_is_searched() {
     let hidden_rule = format!("# note{} deny\n", PeerId::random());
     let text = hidden_rule.repeat((32 << 20) / hidden_rule.len() + 1);
     let ended = check(text).await.expect(1);
-    assert_has(&ended.stdout, "over 32 MiB");
+    assert_has(&ended.stdout, "larger than 32 MiB");
     assert!(!ended.stderr.contains("warning"));
 }
 

@@ -197,6 +197,6 @@ async fn the_list_and_the_lines_below_it_never_outgrow_what_a_node_loads() {
     );
     fits.expect(0);
     assert_eq!(same_length.text().len(), LIMIT);
-    assert_has(&does_not_fit.stderr, "it would have over 32 MiB");
+    assert_has(&does_not_fit.stderr, "it would be larger than 32 MiB");
     assert!(one_byte_longer.text() == full, "LIVE has changed");
 }

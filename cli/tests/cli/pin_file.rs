@@ -109,7 +109,7 @@ async fn a_file_with_a_fault_or_with_no_room_is_left_alone() {
     let full = format!("{:1023}\n", "#").repeat(32 << 10);
     for (text, cause) in [
         ("* any\nnobody hybrid\n", "line 2: "),
-        (&full, "over 32 MiB"),
+        (&full, "larger than 32 MiB"),
     ] {
         let file = Scratch::with(text);
         let ended = pin(&file, &[&address]).await.expect(2);

@@ -200,7 +200,7 @@ async fn an_oversized_websocket_frame_is_refused_at_its_header() {
         let nodes = probe(&["--timeout=100", &address]).await.nodes(1);
         assert_has(
             column(&nodes[0], "error")[0],
-            "a WebSocket message has over 1 MiB",
+            "a WebSocket message is larger than 1 MiB",
         );
     }
 }

@@ -5,7 +5,7 @@ use crate::{
     noise::Protocol,
     stack::{
         multistream::{HEADER, NOT_AVAILABLE, encode},
-        negotiation::{Guess, Negotiation},
+        negotiation::{Negotiation, Prediction},
     },
 };
 
@@ -25,12 +25,14 @@ pub fn multistream(input: &[u8]) {
     let error = match mode % 4 {
         0 => spin(negotiation.answer(&mut socket)).err(),
         1 => spin(negotiation.ask(&mut socket)).err(),
-        place => match spin(negotiation.guess(&mut socket, usize::from(place - 2))) {
-            Ok(Guess::Wrong(wrong)) => {
-                return assert!(wrong.next_guess.is_none_or(|told| told < 2));
+        place => {
+            match spin(negotiation.propose_optimistically(&mut socket, usize::from(place - 2))) {
+                Ok(Prediction::Wrong(wrong)) => {
+                    return assert!(wrong.next_prediction.is_none_or(|told| told < 2));
+                }
+                result => result.err(),
             }
-            result => result.err(),
-        },
+        }
     };
     let error = error.expect("a recording completed a handshake");
     assert!(!error.to_string().contains(char::is_control));

@@ -45,8 +45,8 @@ impl Admission {
         }
     }
 
-    /// Tells the behaviour of a failed dial that had no address fit for Noise, if the peer's rule is
-    /// to blame.
+    /// Tells the behaviour that a dial has failed because the peer's rule excluded all its
+    /// addresses.
     pub(crate) fn note_dial_without_noise(&self, peer: PeerId) {
         if let Verdict::Refuse(violation) = self.verdict(peer, SecuredBy::OtherProtocol) {
             self.notify(Notice::Refused(violation));

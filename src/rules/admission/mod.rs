@@ -1,8 +1,8 @@
-//! Decides who gets in, and who stays.
+//! Decides which connections are admitted, and which stay open.
 //!
-//! The handshake, the guard and the behaviour all ask [`Admission`], which also logs and counts
-//! what it decides. A connection that is let in holds a [`ConnectionPermit`]. When the rules change, the
-//! permits in the [`Registry`] are reviewed, and a connection whose permit is revoked fails.
+//! The handshake, the guard and the behaviour all ask [`Admission`], which also logs and counts its
+//! decisions. An admitted connection holds a [`ConnectionPermit`]. When the rules change, the
+//! permits in the [`Registry`] are reviewed, and a connection fails if its permit is revoked.
 
 mod dial;
 mod holder;
@@ -45,7 +45,7 @@ pub(crate) struct Admission {
 
 /// What only the admission of a stack has.
 pub(crate) struct InStack {
-    /// The policy is `RequireHybrid`, which a stack holds on every transport.
+    /// The policy is `RequireHybrid`, which a stack enforces on every transport.
     pub(crate) requires_hybrid: bool,
     pub(crate) notices: Arc<Notices>,
 }
@@ -54,7 +54,7 @@ enum Verdict {
     Admit {
         is_pinned: bool,
     },
-    /// The connection does not meet its rule, and is let in all the same.
+    /// The connection does not satisfy its rule, but is admitted anyway.
     Report(Violation),
     Refuse(Violation),
 }
@@ -130,7 +130,8 @@ impl Admission {
         }
     }
 
-    /// Refuses a connection that no guard has seen, whatever its rule: nothing could close it later.
+    /// Refuses a connection that has bypassed the guard, whatever its rule, since it could not be
+    /// revoked.
     pub(crate) fn refuse_unguarded(&self, peer: PeerId, address: Option<&Address>) -> Error {
         let violation = Violation {
             peer,

@@ -10,7 +10,7 @@ use futures::task::AtomicWaker;
 use super::{ConnectionPermit, Violation};
 use crate::lock::lock;
 
-/// Strangers can cause refusals at will, so none is added to a queue of this length.
+/// Any peer can cause refusals, so they are dropped while this many notices are queued.
 const MAX_WAITING: usize = 256;
 
 pub(crate) enum Notice {

@@ -46,7 +46,7 @@ struct Standing {
     _as_reported: Option<ConnectionCount>,
 }
 
-/// `Output` holds a permit, and is promised to be unwind safe. A panic leaves none half changed.
+/// `Output` holds a permit, and must stay unwind safe. A panic never leaves a permit half updated.
 impl RefUnwindSafe for ConnectionPermit {}
 
 impl Admission {
@@ -70,8 +70,8 @@ impl Admission {
             standing: Mutex::new(Some(Standing::default())),
             hang_up_watch: HangUpWatch::new(peer, own_throttle, self.observers.clone()),
         });
-        // The rules may have changed since `check`. This review sees a change from before the
-        // insertion, and any later change brings a review of its own.
+        // The rules may have changed since `check`. This review sees any change made before the
+        // insertion, and a later change triggers its own review.
         self.registry.insert(&permit);
         permit.review().into_iter().for_each(LogLine::write);
         if has_own_rule && permit.check().is_ok() {
@@ -93,15 +93,15 @@ impl ConnectionPermit {
         }
     }
 
-    /// Says that the connection has ended. A stream that outlives it may still have bytes to read,
-    /// so the permit can still become revoked, but in silence.
+    /// Marks the connection as ended. A stream that outlives it may still have bytes to read, so
+    /// the permit can still be revoked, but that is no longer logged.
     pub(crate) fn retire(&self) {
         lock(&self.standing).take();
     }
 
     /// Revokes the permit if the rules in force forbid its connection, and updates the gauges.
     pub(super) fn review(self: &Arc<Self>) -> Option<LogLine> {
-        // Held throughout, so that of two reviews the later one has the last word.
+        // The lock is held throughout, so that the later of two concurrent reviews takes effect.
         let mut standing = lock(&self.standing);
         let verdict = self.admission.verdict(self.peer, self.secured_by);
         let is_pinned = matches!(verdict, Verdict::Admit { is_pinned: true });
@@ -110,7 +110,7 @@ impl ConnectionPermit {
             self.admission.record(action, violation, address)
         };
         if let Verdict::Refuse(violation) = verdict {
-            // The gauges go with the first verdict, so a connection is logged as closed once.
+            // Only the first refusal finds a `Standing`, so the closing is logged once.
             let line = standing.take().map(|_| record(Action::Closed, &violation));
             drop(standing);
             self.revoke(violation);

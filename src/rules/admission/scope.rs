@@ -23,7 +23,7 @@ pub(crate) type Address = Arc<dyn Display + Send + Sync>;
 /// One attempt at a connection.
 pub(crate) struct Scope {
     address: Address,
-    /// Weak, so that a handshake whose connection has failed vouches for no later one.
+    /// Weak, so that the handshake of a failed connection cannot be credited to a later one.
     permits: Vec<Weak<ConnectionPermit>>,
 }
 
@@ -48,7 +48,7 @@ impl Scope {
         poll()
     }
 
-    /// The permit of the connection to `peer`, unless there is none or those alive disagree.
+    /// The permit of the connection to `peer`. `None` if there is none, or if several disagree.
     pub(crate) fn permit_of(&self, peer: PeerId) -> Option<Arc<ConnectionPermit>> {
         let alive = self.permits.iter().filter_map(Weak::upgrade);
         let mut of_peer = alive.filter(|permit| permit.peer == peer);

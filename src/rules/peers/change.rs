@@ -13,7 +13,7 @@ pub(crate) enum Change {
     Everyone,
 }
 
-/// A line that is not yet logged. The log may stall, so it waits until nothing else has to.
+/// A log line that has not been written yet. Logging may block, so it is done after enforcement.
 #[must_use]
 pub(crate) struct LogLine {
     write: Box<dyn FnOnce() + Send>,

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-/// Why rules were not accepted. It displays the first fault, and how many more there are.
+/// Why rules could not be loaded. It displays the first problem, and the number of others.
 #[derive(thiserror::Error)]
 pub struct KnownPeersError {
     path: Option<PathBuf>,
@@ -26,7 +26,8 @@ impl KnownPeersError {
         self
     }
 
-    /// Every fault. That of a line reads `line 7: ` and the cause.
+    /// Returns every problem that was found. A problem in one line starts with its number, as in
+    /// `line 7: `.
     pub fn faults(&self) -> impl Iterator<Item = String> + '_ {
         self.faults.iter().cloned()
     }
@@ -54,7 +55,7 @@ impl fmt::Display for KnownPeersError {
     }
 }
 
-/// As `Display`, since `main` prints this form, and the faults may be many.
+/// The same as `Display`, because `main` prints errors in this form, and the list may be long.
 impl fmt::Debug for KnownPeersError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "KnownPeersError({self})")

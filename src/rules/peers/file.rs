@@ -8,15 +8,15 @@ use super::{
     digest::name_of,
     error::KnownPeersError,
     header::{END_MARKER, Header, has_marker},
-    line::{self, Entry, Fault, RuleInComment, lines},
+    line::{self, Entry, LineError, RuleInComment, lines},
     rule::Rule,
     rule_set::RuleSet,
 };
 
 /// The most bytes that a file may have.
 pub const MAX_FILE_LEN: u64 = 32 << 20;
-const TOO_LARGE: &str = "it has over 32 MiB";
-/// How many faults are kept, and how many warnings. The lines after those are read all the same.
+const TOO_LARGE: &str = "it is larger than 32 MiB";
+/// How many errors are kept, and how many warnings. The remaining lines are still parsed.
 const MAX_FINDINGS: usize = 1000;
 
 const MISMATCH: &str = "its rules do not match the header of its signed list, so it was edited or \
@@ -49,7 +49,7 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, KnownPeersError> {
     Ok(encoding_rs::UTF_8.decode(bytes).0)
 }
 
-/// All that can be read of a file, whatever faults it has.
+/// Everything that can be parsed from a file, together with its errors.
 #[derive(Debug, Default)]
 pub struct Reading {
     /// The rules of the well-formed lines, without `bans`.
@@ -60,7 +60,7 @@ pub struct Reading {
     pub has_end: bool,
     pub faults: Vec<String>,
     pub warnings: Vec<String>,
-    /// The first line whose comment has swallowed a `deny`, which counts all the same.
+    /// The first line on which a `deny` was appended to a comment. That `deny` still applies.
     pub joined_deny: Option<usize>,
 }
 
@@ -70,7 +70,7 @@ impl Reading {
         Self::read(text, true)
     }
 
-    /// As a new list is read, in which the line that ends an installed one is a plain comment.
+    /// Parses a list that is to be signed or accepted, in which an end line is an ordinary comment.
     pub fn of_new_list(text: &str) -> Self {
         Self::read(text, false)
     }
@@ -90,7 +90,7 @@ impl Reading {
         }
         let may_have_end = may_be_installed && rules.header.is_some();
         let mut is_below_end = false;
-        // A later `deny` settles these.
+        // A later `deny` for the same peer resolves these.
         let mut conflicts = Vec::new();
         for (number, line) in (1..).zip(lines(text)) {
             let target = if is_below_end { &mut bans } else { &mut rules };
@@ -130,7 +130,7 @@ impl Reading {
         reading
     }
 
-    fn add_fault(&mut self, number: usize, cause: Fault) {
+    fn add_fault(&mut self, number: usize, cause: LineError) {
         if self.faults.len() < MAX_FINDINGS {
             self.faults.push(format!("line {number}: {cause}"));
         }
@@ -141,7 +141,7 @@ impl Reading {
             Some(peer) if found.is_joined && found.rule == Rule::Deny => {
                 add_peer_rule(rules, peer, Rule::Deny);
                 self.joined_deny.get_or_insert(number);
-                "has run into a comment, and is in force all the same:"
+                "was appended to a comment, but is in force anyway:"
             }
             _ => "is inside a comment, and is not in force: if it is meant to be,",
         };
@@ -153,7 +153,7 @@ impl Reading {
         }
     }
 
-    /// Fails if a line has a fault, or a list does not match its header.
+    /// Fails if a line has an error, or a list does not match its header.
     pub fn check_lines(&self) -> Result<(), KnownPeersError> {
         if !self.faults.is_empty() {
             return Err(KnownPeersError::with_faults(self.faults.clone()));
@@ -222,8 +222,9 @@ fn add_peer_rule(rules: &mut RuleSet, peer: PeerId, new: Rule) -> bool {
     true
 }
 
-/// Two different lines for `*` are a fault: a guess could lock everyone out, or let everyone in.
-fn add_default(rules: &mut RuleSet, new: Rule) -> Result<(), Fault> {
+/// Two different `*` lines are an error, since choosing one could lock everyone out or admit
+/// everyone.
+fn add_default(rules: &mut RuleSet, new: Rule) -> Result<(), LineError> {
     check_default(&new)?;
     let old = rules.default.get_or_insert_with(|| new.clone());
     if *old == new {

@@ -15,7 +15,7 @@ use super::{
 };
 
 pub const HEADER_MARKER: &str = "noise-hfs-list";
-/// Ends the list that `accept` has installed. The operator's own `deny` lines stand below it.
+/// Marks the end of a list that `accept` has installed. The operator's own `deny` lines follow it.
 pub const END_MARKER: &str = "noise-hfs-end";
 
 const MAX_NETWORK_LEN: usize = 64;

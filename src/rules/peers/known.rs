@@ -28,20 +28,22 @@ use crate::{
     security::{Fingerprint, SecuredBy, Security},
 };
 
-/// A [`Rule`] for each peer, and one for everyone else. Give it to
-/// [`Config::with_known_peers`](crate::Config::with_known_peers).
+/// A set of rules: a [`Rule`] for each known peer, and a default rule for all other peers. Pass it
+/// to [`Config::with_known_peers`](crate::Config::with_known_peers).
 ///
-/// This is a shared handle: a change reaches every clone, binds the next handshake, and closes the
-/// open connections that it forbids. To make several changes at once, use [`replace`](Self::replace).
+/// Clones share the same rules. A change applies to the next handshake, and closes any open
+/// connection that it forbids. To make several changes at once, use [`replace`](Self::replace).
 ///
-/// With `watch`, each file is a source of rules, and what the program sets is one more. A peer must
-/// meet its own rule in every source that has one, and a peer with none the strictest rule for
-/// everyone else. So the program lifts no file's rule, and no file lifts the program's.
+/// With `watch`, each file is a separate source of rules, and the rules that your program sets are
+/// another. A peer must satisfy its rule in every source that lists it. A peer that no source lists
+/// gets the strictest default rule. Your program therefore cannot loosen a file's rule for a peer,
+/// and a file cannot loosen your program's.
 ///
-/// As text, each line has who, then the rule, and `#` starts a comment. Who is a peer id, a
-/// multiaddr that ends in one, or `*` for everyone else. The rule is `any`, `hybrid`, a
-/// fingerprint or `deny`. Lines for one peer add up, `deny` wins over all others, and `any` must
-/// stand alone. A file must have a `*` line, unless it is a signed list. A string need not.
+/// In the text format, each line names a peer and then its rule, and `#` starts a comment. Write
+/// the peer as a peer id or as a multiaddr that ends in one, or write `*` for the default rule. The
+/// rule is `any`, `hybrid`, a fingerprint or `deny`. A peer may have several lines: `deny`
+/// overrides the others, and `any` cannot be combined with `hybrid` or a fingerprint. A file must
+/// have a `*` line unless it is a signed list, but a string need not.
 ///
 /// ```
 /// use libp2p::PeerId;
@@ -68,12 +70,13 @@ pub(super) struct Shared {
 }
 
 impl KnownPeers {
-    /// No rules: everyone has [`Rule::Any`].
+    /// Creates an empty set of rules, in which every peer has [`Rule::Any`].
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Reads a file once. It has up to 32 MiB, in UTF-8, or in UTF-16 with a byte order mark.
+    /// Reads a file once. The file may be UTF-8, or UTF-16 with a byte order mark, and at most 32
+    /// MiB long.
     ///
     /// # Errors
     ///
@@ -92,7 +95,7 @@ impl KnownPeers {
         Ok(peers)
     }
 
-    /// The peer's own rule, or else the one for everyone else.
+    /// Returns the peer's own rule, or the default rule if it has none.
     pub fn rule(&self, peer: &PeerId) -> Rule {
         self.current().sources.rule(Some(peer))
     }
@@ -110,37 +113,40 @@ impl KnownPeers {
         self.snapshot().digest()
     }
 
-    /// Sets the program's rule for the peer, and returns its earlier one.
+    /// Sets your program's rule for the peer, and returns the previous one.
     pub fn insert(&self, peer: PeerId, rule: Rule) -> Option<Rule> {
         self.edit(Change::Peer(peer), |rules| rules.peers.insert(peer, rule))
     }
 
-    /// Takes the program's rule for the peer away, and returns it.
+    /// Removes your program's rule for the peer, and returns it. Rules from watched files are not
+    /// affected.
     pub fn remove(&self, peer: &PeerId) -> Option<Rule> {
         self.edit(Change::Peer(*peer), |rules| rules.peers.remove(peer))
     }
 
-    /// Sets the program's rule for everyone who has none of their own.
+    /// Sets your program's default rule, which applies to peers that have no rule of their own.
     ///
     /// # Errors
     ///
-    /// If the rule has fingerprints, since a key belongs to one peer. Nothing changes then.
+    /// If the rule is a pin, since a key belongs to one peer. The rules are then unchanged.
     pub fn set_default(&self, rule: Rule) -> Result<(), KnownPeersError> {
         file::check_default(&rule).map_err(KnownPeersError::new)?;
         self.edit(Change::Everyone, |rules| rules.default = Some(rule));
         Ok(())
     }
 
-    /// Makes a copy of the rules of `new` the program's, all at once. To follow a file, use `watch`.
+    /// Replaces all of your program's rules with a copy of those in `new`, in one step. To reload a
+    /// file when it changes, use `watch` instead.
     ///
-    /// It logs each newly denied peer, and warns if the new rules let in what the old ones refused.
+    /// This logs each newly denied peer, and warns if the new rules admit a peer that the old ones
+    /// refused.
     pub fn replace(&self, new: KnownPeers) {
         let new = new.snapshot().sources.combine();
         let lines = self.reload(|sources| sources.program = new);
         lines.into_iter().for_each(LogLine::write);
     }
 
-    /// Whether a connection like this meets the peer's rule now.
+    /// Checks whether a connection with this `security` satisfies the peer's current rule.
     ///
     /// # Errors
     ///
@@ -168,7 +174,7 @@ impl KnownPeers {
         self.current().sources.own(Some(peer)).is_some()
     }
 
-    /// Whether some peer is let in over the hybrid protocol only.
+    /// Whether any rule requires the hybrid protocol.
     pub(crate) fn demands_hybrid(&self) -> bool {
         let rules = &self.snapshot().sources;
         rules.iter().any(|(_, rule)| rule.demands_hybrid())

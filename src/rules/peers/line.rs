@@ -7,16 +7,17 @@ use libp2p_identity::PeerId;
 use super::{peer_id::parse_peer_id, rule::Rule};
 use crate::parse::ParseError;
 
-/// Six times a list's signature, which is the longest line that has a use.
+/// The longest useful line is a list's signature, and this is six times as long.
 const MAX_LINE_LEN: usize = 64 << 10;
 
 /// From a SHA-256 hash in base58 to a secp256k1 key as a CID in hex.
 const PEER_ID_LENGTHS: RangeInclusive<usize> = 46..=83;
 
-/// Whatever an editor may show as a line end, so that no rule hides in the comment above it.
+/// Everything that an editor may display as a line end, so that no rule can hide in the comment
+/// above it.
 pub const LINE_ENDS: [char; 7] = ['\n', '\r', '\x0b', '\x0c', '\u{85}', '\u{2028}', '\u{2029}'];
 
-pub(super) type Fault = Box<dyn std::error::Error>;
+pub(super) type LineError = Box<dyn std::error::Error>;
 
 /// What a line says.
 #[derive(Debug)]
@@ -53,9 +54,9 @@ pub(super) fn may_name_a_peer(line: &str) -> bool {
 }
 
 /// Parses one line, with or without its line end.
-pub fn parse(line: &str) -> Result<Entry, Fault> {
+pub fn parse(line: &str) -> Result<Entry, LineError> {
     if line.len() > MAX_LINE_LEN {
-        return Err("it has over 64 KiB, the limit for a line".into());
+        return Err("it is larger than 64 KiB, the limit for a line".into());
     }
     if line.contains('\0') {
         let cause = "it has a NUL character, as UTF-16 without a byte order mark does. PowerShell \
@@ -68,13 +69,15 @@ pub fn parse(line: &str) -> Result<Entry, Fault> {
         (None, _, _) => Ok(Entry::Nothing),
         (Some("*"), Some(rule), None) => Ok(Entry::EveryoneElse(parse_rule(rule)?)),
         (Some(peer), Some(rule), None) => Ok(Entry::Peer(parse_peer(peer)?, parse_rule(rule)?)),
-        // A lone word is not quoted. In a file given by mistake, it may be a secret key.
+        // The word is not quoted, because the wrong file may have been given, and it may be a
+        // secret key.
         (Some(_), None, _) => {
             Err("it has one word, where a peer and then a rule are needed".into())
         }
-        (Some(_), Some(_), Some(_)) => {
-            Err("it has over two words: give each rule a line, and start a comment with `#`".into())
-        }
+        (Some(_), Some(_), Some(_)) => Err(
+            "it has more than two words: give each rule a line, and start a comment with `#`"
+                .into(),
+        ),
     }
 }
 
@@ -86,7 +89,8 @@ fn parse_peer(word: &str) -> Result<PeerId, ParseError> {
     }
 }
 
-/// Only the peer id at the end counts. Any other must be a relay's, so that none is lost to a typo.
+/// Only the peer id at the end counts. Any earlier one must be a relay's, so that two addresses on
+/// one line are an error.
 fn parse_address(address: &str) -> Result<PeerId, ParseError> {
     let mut parts = address.trim_end_matches('/').split('/');
     let mut named = None;
@@ -114,7 +118,7 @@ pub(super) struct RuleInComment {
     /// `None` for `*`.
     pub(super) who: Option<PeerId>,
     pub(super) rule: Rule,
-    /// No space parts it from the comment's last word, so nobody typed it there.
+    /// No space separates it from the comment's last word, so it was appended by accident.
     pub(super) is_joined: bool,
 }
 
@@ -146,7 +150,7 @@ fn rule_at_end(text: &str) -> Option<RuleInComment> {
     })
 }
 
-fn parse_rule(word: &str) -> Result<Rule, Fault> {
+fn parse_rule(word: &str) -> Result<Rule, LineError> {
     match word.to_ascii_lowercase().as_str() {
         "any" => Ok(Rule::Any),
         "hybrid" => Ok(Rule::Hybrid),

@@ -1,5 +1,5 @@
-//! Warns a node that its own rules keep out. Its peers have the same rules, and only their logs
-//! would say why they refuse it.
+//! Warns when a node's own rules would refuse it. Its peers probably have the same rules, and
+//! otherwise only their logs would show the reason.
 
 use std::{collections::HashMap, sync::Mutex};
 
@@ -48,7 +48,7 @@ impl LocalNode {
             return None;
         }
         let finding = match &rule {
-            Rule::Deny => "deny this node, as after the loss of its identity file",
+            Rule::Deny => "deny this node, perhaps because its identity has changed",
             Rule::MlDsa(pinned) if !self.key.is_some_and(|key| pinned.contains(&key)) => {
                 "pin this node to a key that it does not have"
             }

@@ -35,7 +35,7 @@ pub(super) fn loaded(files: &[PathBuf], snapshot: &Snapshot) {
     for (peer, _) in rules.peers().filter(has_no_key).take(MAX_LINES) {
         tracing::warn!(
             %peer,
-            remedy = "pin the peer in one file only, or give each file its key",
+            remedy = "pin the peer in one file only, or pin the same key in every file",
             "two sources pin no key in common, so the peer is refused"
         );
     }

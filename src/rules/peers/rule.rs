@@ -10,18 +10,18 @@ use crate::{
     security::{CoSignature, Fingerprint, SecuredBy},
 };
 
-/// What a peer has to show to get a connection. See [`KnownPeers`](crate::KnownPeers).
+/// What a peer must prove in order to connect. See [`KnownPeers`](crate::KnownPeers).
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Rule {
-    /// Whatever the [`Policy`](crate::Policy) offers.
+    /// The peer may use any protocol that the node offers.
     Any,
-    /// The hybrid protocol.
+    /// The peer must use the hybrid protocol.
     Hybrid,
-    /// The hybrid protocol, co-signed by one of these keys. With none, nobody gets in. Needs the
-    /// feature `ml-dsa`.
+    /// The peer must use the hybrid protocol, and co-sign the handshake with one of these keys. An
+    /// empty list refuses the peer. Needs the feature `ml-dsa`.
     MlDsa(Vec<Fingerprint>),
-    /// Nothing will do: the peer gets no connection.
+    /// The peer may not connect.
     Deny,
 }
 
@@ -72,7 +72,7 @@ impl Rule {
         }
     }
 
-    /// Whether this rule lets in anything that `other` refuses.
+    /// Whether this rule admits anything that `other` refuses.
     pub(super) fn admits_more_than(&self, other: &Self) -> bool {
         self.and(other) != *self
     }
@@ -92,7 +92,8 @@ impl Rule {
             Self::Any => vec!["any".into()],
             Self::Hybrid => vec!["hybrid".into()],
             Self::Deny => vec!["deny".into()],
-            // A fingerprint that no key has, so that the rule is not lost on the way to a file.
+            // No key has this fingerprint, so the peer is still refused after the text is parsed
+            // again.
             Self::MlDsa(pinned) if pinned.is_empty() => vec![Fingerprint([0; 32]).to_string()],
             Self::MlDsa(pinned) => pinned.iter().map(ToString::to_string).collect(),
         }

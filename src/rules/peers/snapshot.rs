@@ -7,7 +7,7 @@ use super::{digest::RulesDigest, header::Header, rule_set::RuleCounts, sources::
 #[derive(Clone, Default)]
 pub(crate) struct Snapshot {
     pub(crate) sources: Sources,
-    /// A handshake needs neither, so they are worked out when somebody asks.
+    /// A handshake needs neither of these, so they are computed on demand.
     counts: OnceLock<RuleCounts>,
     digest: OnceLock<RulesDigest>,
 }
@@ -23,13 +23,13 @@ impl Snapshot {
         *self.digest.get_or_init(digest)
     }
 
-    /// Of the signed list in force. Of several, the one that expires first.
+    /// The header of the signed list in force. If there are several, the one that expires first.
     pub(crate) fn header(&self) -> Option<&Header> {
         let headers = self.sources.layers().filter_map(|it| it.header.as_ref());
         headers.min_by_key(|header| header.expires)
     }
 
-    /// Forgets what was worked out from the old sources.
+    /// Changes the sources, and clears the values that were computed from them.
     pub(super) fn edit<R>(self: &mut Arc<Self>, change: impl FnOnce(&mut Sources) -> R) -> R {
         let snapshot = Arc::make_mut(self);
         snapshot.counts.take();

@@ -1,8 +1,8 @@
 //! Follows known-peers files.
 //!
-//! Each file is read again twice a second. That sees every kind of change on every file system,
-//! also where the size and the time stay equal. Each has a thread of its own, and one more thread
-//! writes the log, so that neither a slow file nor a slow log delays a closing.
+//! Each file is read twice a second. That detects every kind of change on every file system, even
+//! if the size and the timestamp stay the same. Each file has its own thread, and another thread
+//! writes the log, so that neither a slow file nor a slow log delays a revocation.
 
 #[cfg(unix)]
 use std::os::unix::fs::MetadataExt;
@@ -40,19 +40,19 @@ const MAX_UNSETTLED_POLLS: u32 = 8;
 const MAX_WAITING_REPORTS: usize = 16;
 
 impl KnownPeers {
-    /// Loads the files, and follows them on threads of its own until the last handle is dropped.
-    /// Not on wasm32.
+    /// Loads the files, and reloads them when they change. Background threads do this until the
+    /// last clone of the result is dropped. Not available on wasm32.
     ///
-    /// - A peer's `deny` is in force as soon as it is read, even from a file that is broken. Any
-    ///   other change waits until the file has been the same for a second and a half.
+    /// - A `deny` line takes effect as soon as it is read, even if the file is broken. Any other
+    ///   change takes effect once the file has been unchanged for a second and a half.
     /// - A valid file replaces its earlier rules. If it goes missing or is broken, they stay in
     ///   force, and the file is reported as stale in the log and the metrics. An unsigned file
     ///   without a `*` line is broken, and so is a signed list that is older than the one loaded.
-    /// - The order of the files means nothing.
+    /// - The order of the files does not matter.
     ///
     /// # Errors
     ///
-    /// If there is no file, or [`load`](Self::load) would fail on one of them.
+    /// If `files` is empty, or [`load`](Self::load) would fail on one of them.
     pub fn watch(
         files: impl IntoIterator<Item = impl AsRef<Path>>,
     ) -> Result<Self, KnownPeersError> {
@@ -138,7 +138,7 @@ fn write_log(reports: &Receiver<Vec<LogLine>>, peers: &WeakKnownPeers) {
 }
 
 pub(crate) struct Watcher {
-    /// The file's place among the sources.
+    /// The file's index among the sources.
     index: usize,
     /// Absolute, in case the process changes its directory. Links are followed at each read.
     path: Arc<Path>,
@@ -272,7 +272,9 @@ impl Watcher {
             return Some(cause.into());
         }
         if self.unsettled_polls >= MAX_UNSETTLED_POLLS {
-            return Some("it keeps changing: leave it alone for 2 seconds".into());
+            return Some(
+                "it keeps changing, and is loaded only after 2 seconds without a change".into(),
+            );
         }
         self.fault.clone()
     }

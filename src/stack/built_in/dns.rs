@@ -61,9 +61,9 @@ impl Dns {
         }
     }
 
-    /// libp2p's resolver tries the records of a `/dnsaddr` one at a time, so where UDP is dropped a
-    /// QUIC record would use up the whole timeout. Here two resolvers race: one dials QUIC and its
-    /// like, and the other the rest.
+    /// libp2p's resolver tries the records of a `/dnsaddr` one at a time, so a QUIC record that is
+    /// dead or held back would delay TCP. Here two resolvers race: one dials the transports that
+    /// have their own security, such as QUIC, and the other dials the rest.
     pub(super) fn resolver(&self, guard: &Guard) -> Resolver {
         let kinds: [fn(&Multiaddr) -> bool; 2] = [secures_itself, |it| !secures_itself(it)];
         let mut lanes = kinds.map(|takes| {
@@ -130,7 +130,8 @@ fn sum_up(mut failures: Vec<dns::Error<Error>>) -> Error {
         _ => 1,
     };
     failures.sort_by_key(weight);
-    // Each lane declines the other's records, which says nothing if one was dialed.
+    // Each resolver declines the other's records. Those failures are noise if any record was
+    // dialed.
     if failures.last().map_or(0, weight) > 0 {
         failures.retain(|failure| weight(failure) > 0);
     }

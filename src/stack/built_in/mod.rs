@@ -42,16 +42,16 @@ enum DnsSource {
 }
 
 impl<S> Config<S> {
-    /// Starts to build a node on tokio that has TCP, yamux and the system's resolver. Needs the
-    /// feature `stack`, or on libp2p 0.56 `stack-0_56`. Not on wasm32.
-    /// [`bare_stack`](Self::bare_stack) shows how a swarm takes the result.
+    /// Returns a builder for a node's transports that starts with TCP, yamux and the system's
+    /// resolver, on tokio. See [`bare_stack`](Self::bare_stack) for an example. Needs the feature
+    /// `stack`, or on libp2p 0.56 `stack-0_56`. Not available on wasm32.
     pub fn stack(self) -> StackBuilder {
         self.bare_stack().with_tcp_config(tcp::Config::default())
     }
 }
 
-/// These need the feature `stack`, or on libp2p 0.56 `stack-0_56`. A stack with this TCP, QUIC or
-/// WebSocket has a resolver too.
+/// The built-in transports. These methods need the feature `stack`, or on libp2p 0.56 `stack-0_56`.
+/// Adding TCP, QUIC or WebSocket also adds the system's resolver.
 impl StackBuilder {
     /// Adds TCP with these settings, which WebSocket uses too.
     pub fn with_tcp_config(mut self, config: tcp::Config) -> Self {
@@ -75,16 +75,18 @@ impl StackBuilder {
         self
     }
 
-    /// Adds WebSocket, with messages of up to 1 MiB. `tls` has the certificate to listen on `/wss`
-    /// with. Without one, pass `libp2p::websocket::tls::Config::client()`.
+    /// Adds WebSocket, with messages of up to 1 MiB. `tls` supplies the certificate for listening
+    /// on `/wss`. If you need none, pass `libp2p::websocket::tls::Config::client()`.
     ///
-    /// Dials trust Mozilla's roots and [your own](Self::with_websocket_root), and none from `tls`.
+    /// Dials trust Mozilla's root certificates and [those that you add](Self::with_websocket_root).
+    /// They ignore the roots in `tls`.
     pub fn with_websocket(mut self, tls: tls::Config) -> Self {
         self.built_in.websocket = Some(tls);
         self
     }
 
-    /// Trusts one more authority in dials to `/wss`. `build` fails unless `der` is a certificate.
+    /// Trusts an additional certificate authority when dialing `/wss`. `build` fails unless `der`
+    /// is a DER-encoded certificate.
     pub fn with_websocket_root(mut self, der: impl Into<Vec<u8>>) -> Self {
         self.built_in.websocket_roots.push(der.into());
         self

@@ -125,7 +125,7 @@ impl Transport for WebSocket {
     }
 }
 
-/// The address in the client's version of libp2p, if it is one of WebSocket.
+/// If this is a WebSocket address, returns it in the version of libp2p that the client uses.
 fn as_websocket(address: &Multiaddr) -> Option<libp2p_core::Multiaddr> {
     use Protocol::{Dns, Dns4, Dns6, Ip4, Ip6, Tcp};
 

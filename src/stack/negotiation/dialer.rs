@@ -1,4 +1,4 @@
-//! The dialer's side: it either asks for one id at a time, or guesses the answer.
+//! The dialer's side. It either proposes one id at a time, or predicts the answer.
 
 use std::io;
 
@@ -19,20 +19,21 @@ use crate::{
     clippy::large_enum_variant,
     reason = "the large variant is the usual one"
 )]
-pub(crate) enum Guess<T> {
+pub(crate) enum Prediction<T> {
     Right(Agreed<T>),
-    Wrong(WrongGuess),
+    Wrong(WrongPrediction),
 }
 
-/// A wrong guess has used its connection up, since the listener got a message that it cannot read.
-pub(crate) struct WrongGuess {
+/// After a wrong prediction the connection is unusable, since the listener got a message that it
+/// cannot read.
+pub(crate) struct WrongPrediction {
     guessed: &'static str,
     /// The index of the id that the listener's answers lead to, if they leave just one.
-    pub(crate) next_guess: Option<usize>,
+    pub(crate) next_prediction: Option<usize>,
 }
 
-impl WrongGuess {
-    /// Adds the wrong guess to the failure of a later connection.
+impl WrongPrediction {
+    /// Mentions the wrong prediction in the failure of a later connection.
     pub(crate) fn explain(&self, error: Error) -> Error {
         match error {
             Error::Io(_) | Error::Closed { .. } => Error::SecondDial {
@@ -53,11 +54,11 @@ enum Answer {
 
 impl Negotiation {
     /// Sends the proposals up to `index` and that id's message A in one flight.
-    pub(crate) async fn guess<T: AsyncRead + AsyncWrite + Unpin>(
+    pub(crate) async fn propose_optimistically<T: AsyncRead + AsyncWrite + Unpin>(
         &self,
         mut socket: T,
         index: usize,
-    ) -> Result<Guess<T>, Error> {
+    ) -> Result<Prediction<T>, Error> {
         let id = self.ids[index];
         let ids_left = self.ids.len() - index - 1;
         let mut handshake = self.start(Endpoint::Dialer, id);
@@ -66,10 +67,10 @@ impl Negotiation {
             Err(error) => return handshake.finish(Err(error)),
         };
         let proposed = &self.ids[..=index];
-        let next_guess = match propose(&mut socket, true, proposed, &message_a).await {
+        let next_prediction = match propose(&mut socket, true, proposed, &message_a).await {
             Ok(Answer::Confirmed(confirmed)) if confirmed == index => {
                 let result = continue_after_a(&mut handshake, socket, state).await;
-                return Ok(Guess::Right((id, handshake.finish(result)?)));
+                return Ok(Prediction::Right((id, handshake.finish(result)?)));
             }
             Ok(Answer::Confirmed(earlier)) => Some(earlier),
             Ok(Answer::AllDeclined) if ids_left == 0 => {
@@ -82,9 +83,9 @@ impl Negotiation {
             Err(_) => None,
         };
         handshake.withdraw();
-        Ok(Guess::Wrong(WrongGuess {
+        Ok(Prediction::Wrong(WrongPrediction {
             guessed: id,
-            next_guess,
+            next_prediction,
         }))
     }
 
@@ -170,11 +171,12 @@ async fn ask_for(
     Ok(answer)
 }
 
-/// Sends `ids` and then `trailer` in one flight, and reads the answers but for their last newline.
+/// Sends `ids` and then `trailer` in one flight, and reads the answers except for their final
+/// newline.
 ///
-/// A caller that goes on with the connection reads that byte. One that drops it leaves the byte
-/// unread, which makes TCP reset the connection. Its pair of ports is then free at once, and the
-/// next dial can come from the same port.
+/// A caller that continues with the connection reads that byte. A caller that drops the connection
+/// leaves it unread, which makes TCP send a reset. The pair of ports is then free at once, so the
+/// next dial can use the same port.
 async fn propose(
     socket: &mut (impl AsyncRead + AsyncWrite + Unpin),
     is_first_flight: bool,

@@ -22,8 +22,8 @@ const MAX_PROPOSALS: usize = 64;
 enum Outcome {
     Confirmed(&'static str),
     NoCommonId,
-    /// The dialer left after a refusal of the hybrid id. It may have guessed that id, and be back
-    /// with `/noise`, so this is no sign that the two share none.
+    /// The dialer left after the hybrid id was declined. It may have predicted that id, and may
+    /// return with `/noise`, so this does not show that the two have no id in common.
     HybridDeclined,
 }
 

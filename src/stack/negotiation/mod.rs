@@ -9,7 +9,7 @@ use std::sync::Arc;
 use libp2p_core::Endpoint;
 use libp2p_identity::PeerId;
 
-pub(crate) use self::{dialer::Guess, plan::Plan};
+pub(crate) use self::{dialer::Prediction, plan::Plan};
 use crate::{
     config::Settings,
     security::Negotiated,

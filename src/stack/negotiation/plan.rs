@@ -1,4 +1,4 @@
-//! Which ids a dial proposes, and whether it guesses the answer.
+//! Which ids a dial proposes, and whether it predicts the answer.
 
 use crate::{noise::CLASSICAL_ID, rules::admission::HybridDemand, stack::hints::Likely};
 
@@ -7,7 +7,7 @@ pub(crate) struct Plan {
     /// Most preferred first. No hint changes them, and so no hint changes which protocol runs.
     pub(crate) ids: Vec<&'static str>,
     /// The index of the id whose message A goes in the first flight, after all proposals up to it.
-    pub(crate) guess: Option<usize>,
+    pub(crate) prediction: Option<usize>,
 }
 
 impl Plan {
@@ -20,17 +20,17 @@ impl Plan {
         match demand {
             HybridDemand::None => {}
             HybridDemand::Preferred => ids.sort_by_key(|&id| id == CLASSICAL_ID),
-            // A node that has only `/noise` dials as ever, and the rule then refuses the peer.
+            // A node that offers only `/noise` dials as usual, and the rule then refuses the peer.
             HybridDemand::Required if ids == [CLASSICAL_ID] => {}
             HybridDemand::Required => ids.retain(|&id| id != CLASSICAL_ID),
         }
-        let guess = choose_guess(&ids, likely, can_dial_again);
-        Self { ids, guess }
+        let prediction = predict(&ids, likely, can_dial_again);
+        Self { ids, prediction }
     }
 }
 
-fn choose_guess(ids: &[&'static str], likely: Likely, can_dial_again: bool) -> Option<usize> {
-    // If the only id is declined, the dial has failed, so guessing it risks nothing.
+fn predict(ids: &[&'static str], likely: Likely, can_dial_again: bool) -> Option<usize> {
+    // If the only id is declined, the dial fails anyway, so predicting it risks nothing.
     if ids.len() == 1 {
         return Some(0);
     }
@@ -73,17 +73,21 @@ mod tests {
             (RequireHybrid, ANY, MustAsk, true, vec![H], Some(0)),
             (ClassicalOnly, Required, Id(H), true, vec![C], Some(0)),
         ];
-        for (policy, demand, likely, can_dial_again, ids, guess) in cases {
+        for (policy, demand, likely, can_dial_again, ids, prediction) in cases {
             let plan = Plan::choose(policy.ids(&[]), demand, likely, can_dial_again);
-            assert_eq!(plan, Plan { ids, guess }, "{policy} {demand:?} {likely:?}");
+            assert_eq!(
+                plan,
+                Plan { ids, prediction },
+                "{policy} {demand:?} {likely:?}"
+            );
         }
     }
 
     #[test]
     fn among_hybrid_ids_alone_the_first_is_guessed_until_that_was_wrong() {
-        let guess = |likely| Plan::choose(vec![H, "/alias"], ANY, likely, true).guess;
+        let prediction = |likely| Plan::choose(vec![H, "/alias"], ANY, likely, true).prediction;
         assert_eq!(
-            [Unknown, Id(C), Id("/alias"), MustAsk].map(guess),
+            [Unknown, Id(C), Id("/alias"), MustAsk].map(prediction),
             [Some(0), Some(0), Some(1), None]
         );
     }

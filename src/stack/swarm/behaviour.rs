@@ -1,4 +1,4 @@
-//! Tells a swarm each connection's security, and what the rules do.
+//! The `NetworkBehaviour` of a stack.
 
 use std::{
     collections::{HashMap, HashSet, VecDeque},
@@ -36,12 +36,13 @@ use crate::{
     stack::hints::Hints,
 };
 
-/// Tells how each connection of a stack is secured, and what its rules do.
-/// [`StackBuilder::build`](super::StackBuilder::build) returns it.
+/// Reports how each connection of a stack is secured, and which connections the rules refuse or
+/// close. [`StackBuilder::build`](super::StackBuilder::build) returns it.
 ///
-/// If the stack has rules or `RequireHybrid`, it also denies every connection that was made outside
-/// the stack, with an [`Error::Refused`](crate::Error::Refused) as the cause. Put it first in a
-/// derived behaviour, so that no other sets up a connection that it denies.
+/// If the stack has rules or the policy `RequireHybrid`, the behaviour also denies every connection
+/// that bypassed the stack, with an [`Error::Refused`](crate::Error::Refused) as the cause. Make it
+/// the first field of a derived behaviour, so that no other behaviour sets up a connection that
+/// this one denies.
 pub struct Behaviour {
     admission: Arc<Admission>,
     hints: Arc<Mutex<Hints>>,
@@ -55,7 +56,7 @@ pub struct Behaviour {
 
 struct Connection {
     peer: PeerId,
-    /// `None` for another protocol, and in any doubt.
+    /// `None` if another protocol secures it, or if its permits disagree.
     security: Option<Security>,
     /// Its own permit is among these, until it is revoked. There are several if connections to one
     /// address were completed together.
@@ -80,16 +81,17 @@ impl Behaviour {
         }
     }
 
-    /// How an open connection is secured, from its `SwarmEvent::ConnectionEstablished` on. `None`
-    /// if it cannot be tied to a handshake of this crate, as over QUIC or TLS.
+    /// Returns how an open connection is secured. This is available from its
+    /// `SwarmEvent::ConnectionEstablished` onwards. It is `None` unless the connection is known to
+    /// use this crate's handshake, so it is `None` for QUIC and TLS.
     ///
-    /// Whether it [is pinned](Security::is_pinned) follows the rules that are in force now.
+    /// [`Security::is_pinned`] reflects the rules that are in force now.
     pub fn security(&self, connection: ConnectionId) -> Option<Security> {
         let Connection { peer, security, .. } = self.connections.get(&connection)?;
         Some(self.admission.label(convert(*peer), (*security)?))
     }
 
-    /// Each open connection, with its peer and what [`security`](Self::security) says of it.
+    /// Lists the open connections, each with its peer and its [`security`](Self::security).
     pub fn connections(&self) -> impl Iterator<Item = (ConnectionId, PeerId, Option<Security>)> {
         let connections = self.connections.iter();
         connections.map(|(&id, connection)| (id, connection.peer, self.security(id)))
@@ -283,7 +285,8 @@ impl NetworkBehaviour for Behaviour {
             .is_behaviour_polled
             .swap(true, Ordering::Relaxed)
         {
-            // Programs take a swarm's first event for their listener's address, so that goes first.
+            // Many programs assume that a swarm's first event is `NewListenAddr`, so let that come
+            // first.
             cx.waker().wake_by_ref();
             return Poll::Pending;
         }

@@ -21,17 +21,17 @@ use crate::{
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Chooses the transports of a node, and builds one transport that holds the rules on all of them.
-/// `Config::stack` or [`Config::bare_stack`] makes it.
+/// A builder for a *stack*: all the transports of a node, combined into one that enforces the
+/// rules. Get one from `Config::stack` or [`Config::bare_stack`].
 ///
-/// - A connection that does not meet its peer's rule fails as that one address, with
-///   [`Error::Refused`] among its causes, and the dial goes on with the others. QUIC and TLS meet
-///   only the rule `any`.
-/// - It does not dial a QUIC, WebRTC or WebTransport address of a peer with another rule. Under
-///   [`Report`](crate::Enforcement::Report) it dials such an address a second late.
-/// - When a change of the rules forbids an open connection, that connection and all its streams
+/// - If a connection does not satisfy its peer's rule, that address fails with [`Error::Refused`]
+///   among its sources, and the dial continues with the other addresses.
+/// - QUIC, TLS, WebRTC and WebTransport satisfy only the rule `any`. If a peer has any other rule,
+///   its QUIC, WebRTC and WebTransport addresses are not dialed. Under
+///   [`Report`](crate::Enforcement::Report) they are dialed a second late.
+/// - When a change to the rules forbids an open connection, that connection and all its streams
 ///   fail at once.
-/// - [`Policy::RequireHybrid`] holds on every transport too.
+/// - [`Policy::RequireHybrid`] also applies to every transport.
 #[must_use]
 pub struct StackBuilder {
     /// Has the stack's own admission.
@@ -43,9 +43,9 @@ pub struct StackBuilder {
     notices: Arc<Notices>,
 }
 
-/// The transports that this crate brings. Without their feature that is `()`, which adds none.
+/// The built-in transports. Without their feature, the implementing type is `()`, which adds none.
 pub(crate) trait AddTransports: Sized {
-    /// Puts them round the user's own, and returns the stack's resolver, if it has one.
+    /// Adds the built-in transports, and returns the stack's resolver, if it has one.
     fn add_to(
         self,
         _guard: &Guard,
@@ -59,8 +59,8 @@ pub(crate) trait AddTransports: Sized {
 impl AddTransports for () {}
 
 impl<S> Config<S> {
-    /// Starts to build a node that has no transport yet. It needs no runtime, and also builds for
-    /// wasm32. Needs the feature `swarm`, or on libp2p 0.56 `swarm-0_56`.
+    /// Returns a builder for a node's transports that starts with none. It needs no runtime, and
+    /// also works on wasm32. Needs the feature `swarm`, or on libp2p 0.56 `swarm-0_56`.
     ///
     /// This example is for libp2p 0.57. On 0.56, import `v0_56::Config` instead, and write
     /// `.map(|config| config.with_known_peers(rules))`.
@@ -92,7 +92,7 @@ impl<S> Config<S> {
             notices: notices.clone(),
         };
         settings.access.admission = settings.new_admission(Some(stack)).into();
-        // The guard sees every protocol, so nobody needs to vouch.
+        // The guard sees every protocol, so `assume_noise_only` no longer matters.
         settings.access.is_noise_only = false;
         StackBuilder {
             config: Config::from_settings(Arc::new(settings)),
@@ -106,16 +106,17 @@ impl<S> Config<S> {
 }
 
 impl StackBuilder {
-    /// Adds a finished transport of your own, such as one with mplex, a private network, TLS or a
-    /// browser's WebSocket. `build` returns the error of `make`.
+    /// Adds a transport of your own, such as one with mplex, a private network, TLS or a browser's
+    /// WebSocket. If `make` fails, `build` returns its error.
     ///
-    /// `make` gets an upgrade that has the rules, for [`transport`](Config::transport),
-    /// [`beside`](Config::beside) or libp2p's `authenticate`. A connection that anything else
-    /// secures meets only the rule `any`.
+    /// `make` receives an upgrade that enforces the rules. Use it with
+    /// [`transport`](Config::transport), [`beside`](Config::beside) or libp2p's `authenticate`. A
+    /// connection that is secured by anything else satisfies only the rule `any`.
     ///
-    /// Own transports are offered an address in the order of these calls, and before the stack's
-    /// TCP, QUIC and WebSocket. If the stack has a resolver, they get what that finds too. So they
-    /// need none of their own, which would take every address.
+    /// Your transports are offered each address in the order of these calls, before the built-in
+    /// TCP, QUIC and WebSocket. If the stack has a resolver, they are also offered the resolved
+    /// addresses. In that case do not wrap them in a resolver of your own, because it would claim
+    /// every address.
     pub fn with_other_transport<T, M>(mut self, make: impl FnOnce(Config) -> io::Result<T>) -> Self
     where
         T: Transport<Output = (PeerId, M), Error: Send + Sync, Dial: Send, ListenerUpgrade: Send>,
@@ -151,7 +152,7 @@ impl StackBuilder {
         self
     }
 
-    /// Returns the node's only transport, and its behaviour. Give the swarm both.
+    /// Returns the node's transport and its behaviour. Give the swarm both, and no other transport.
     ///
     /// # Errors
     ///

@@ -1,8 +1,8 @@
 //! Gives DCUtR a TCP address to offer.
 //!
-//! DCUtR offers only the addresses that other nodes have seen this one come from. A node that has
-//! reached its relay by QUIC has none on TCP, and a peer with a rule needs one. So this guesses that
-//! the NAT keeps the TCP port, as libp2p's identify does.
+//! DCUtR offers only the addresses that other nodes have observed. A node that reached its relay
+//! over QUIC has no observed TCP address, but a peer with a rule needs one. So this assumes that
+//! the NAT preserves the TCP port, as libp2p's identify does.
 
 use super::version::{
     core::{Multiaddr, multiaddr::Protocol},

@@ -27,8 +27,8 @@ pub enum Event {
         /// An [`Error::Refused`].
         error: Error,
     },
-    /// This node has refused a connection, or has skipped all the addresses of a dial. While the
-    /// swarm is over 256 events behind, further ones are only logged and counted.
+    /// This node has refused a connection, or has skipped all the addresses of a dial. If the swarm
+    /// is more than 256 events behind, further refusals are only logged and counted.
     #[non_exhaustive]
     Refused {
         /// The peer.
@@ -36,8 +36,8 @@ pub enum Event {
         /// An [`Error::Refused`].
         error: Error,
     },
-    /// The rules may have changed, so read them again. It comes once at the start too. Several
-    /// changes may give one event, but none goes without.
+    /// The rules may have changed, so read them again. This event also occurs once at startup.
+    /// Several changes may be combined into one event, but no change is missed.
     #[non_exhaustive]
     RulesChanged {},
 }

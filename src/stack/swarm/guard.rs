@@ -1,4 +1,4 @@
-//! Holds every connection of a stack's transports to its peer's rule.
+//! Enforces the rules on every connection of a stack's transports.
 
 use std::{
     io,

@@ -26,7 +26,7 @@ use crate::{
 };
 
 pub(crate) struct GuardedMuxer {
-    /// `None` once the revoked permit has ended it.
+    /// `None` once a revocation has closed it.
     inner: Option<StreamMuxerBox>,
     holder: PermitHolder,
     /// Kept until the muxer is first used. The swarm has asked its behaviour by then.

@@ -14,7 +14,7 @@ use crate::{lock::lock, rules::admission::ConnectionPermit};
 type Key = (PeerId, ConnectedPoint);
 
 pub(super) struct PendingConnections {
-    /// The stack has rules or `RequireHybrid`, so no connection may pass it by.
+    /// The stack has rules or `RequireHybrid`, so no connection may bypass it.
     pub(super) is_exclusive: bool,
     pub(super) is_behaviour_polled: AtomicBool,
     /// The connections that the guard has let through, and that the swarm has not begun to use.
@@ -47,7 +47,7 @@ impl PendingConnections {
     }
 }
 
-/// Takes its permit out of the ledger when it is dropped.
+/// Removes its permit from the pending connections when it is dropped.
 pub(super) struct Entry {
     pending: Arc<PendingConnections>,
     key: Key,

@@ -32,7 +32,7 @@ use crate::{
     rules::admission::HybridDemand,
     stack::{
         hints::{Hints, Likely},
-        negotiation::{Agreed, Guess, Negotiation, Plan},
+        negotiation::{Agreed, Negotiation, Plan, Prediction},
     },
     upgrade::Secured,
 };
@@ -41,18 +41,20 @@ impl<S> Config<S> {
     /// Secures the connections of the byte transport `inner`, and puts `muxer` on them. Needs the
     /// feature `swarm`, or on libp2p 0.56 `swarm-0_56`.
     ///
-    /// Unlike an upgrade, a transport sees whom it dials:
+    /// Unlike an upgrade, a transport knows which peer it is dialing. That has these effects:
     ///
-    /// - It sends the first handshake message together with its proposal wherever it can guess
-    ///   the protocol: from the policy, the peer's rule, the last connection or recent strangers.
-    ///   That saves a round trip. After a wrong guess it dials again, and the same protocol runs.
-    /// - A dial that reaches another peer than its `/p2p/…` fails with [`Error::WrongPeer`]. In
-    ///   the dialer's role that is before this node shows its identity.
-    /// - The muxer is agreed inside the handshake, with peers that can do that.
+    /// - If it can predict the protocol, it sends the first handshake message together with its
+    ///   proposal, which saves a round trip. The prediction comes from the policy, the peer's rule,
+    ///   the last connection to that peer, or what other new peers have used. If it is wrong, the
+    ///   transport dials again, so the negotiated protocol is the same either way.
+    /// - A dial that reaches a different peer from the one in its address fails with
+    ///   [`Error::WrongPeer`]. In the dialer's role, that happens before this node reveals its
+    ///   identity.
+    /// - The muxer is agreed inside the handshake, if the peer supports that.
     ///
-    /// It has no timer; a stack or `SwarmBuilder` adds one. Its errors have an [`Error`]
-    /// [inside](io::Error::get_ref). A node with rules calls this inside
-    /// [`with_other_transport`](super::StackBuilder::with_other_transport).
+    /// The transport has no timeout, but a stack or `SwarmBuilder` adds one. Call
+    /// [`io::Error::get_ref`] on its errors to get an [`Error`]. A node with rules calls this
+    /// method inside [`with_other_transport`](super::StackBuilder::with_other_transport).
     pub fn transport<T, U, M, E>(&self, inner: T, muxer: U) -> Boxed<(PeerId, StreamMuxerBox)>
     where
         S: IsUpgrade,
@@ -131,7 +133,7 @@ where
         let key = hints.key(secured.peer);
         // The peer's order picked this id. This node's own dial may end on another, so the id
         // replaces an earlier hint only if it is this node's first choice.
-        if hints.is_stranger(key) || self.settings.offered_ids().first() == Some(&id) {
+        if hints.is_new_peer(key) || self.settings.offered_ids().first() == Some(&id) {
             hints.expect(key, Likely::Id(id));
         }
         Ok(secured)
@@ -148,7 +150,7 @@ where
             Some(peer) => settings.admission().hybrid_demand(peer),
             None => HybridDemand::None,
         };
-        let (plan, key, is_stranger) = {
+        let (plan, key, is_new_peer) = {
             let hints = lock(&self.hints);
             let key = match peer {
                 Some(peer) => hints.key(peer),
@@ -158,19 +160,20 @@ where
             let can_dial_again = point.is_relayed() || !hints.was_relayed(key);
             let likely = hints.likely(key);
             let plan = Plan::choose(settings.offered_ids(), demand, likely, can_dial_again);
-            let is_stranger = demand == HybridDemand::None && hints.is_stranger(key);
-            (plan, key, is_stranger)
+            let is_new_peer = demand == HybridDemand::None && hints.is_new_peer(key);
+            (plan, key, is_new_peer)
         };
         let negotiation =
             Negotiation::of_dialer(settings.clone(), plan.ids, peer, &self.muxer_upgrade.ids);
-        let (id, secured) = match plan.guess {
+        let (id, secured) = match plan.prediction {
             None => negotiation.ask(socket).await?,
-            Some(index) => match negotiation.guess(socket, index).await? {
-                Guess::Right(agreed) => agreed,
-                Guess::Wrong(wrong) => {
+            Some(index) => match negotiation.propose_optimistically(socket, index).await? {
+                Prediction::Right(agreed) => agreed,
+                Prediction::Wrong(wrong) => {
                     lock(&self.hints).expect(key, Likely::MustAsk);
                     // Boxed, since it is rare and would make every dial's future larger.
-                    let correcting = Box::pin(self.correct(&negotiation, wrong.next_guess, point));
+                    let correcting =
+                        Box::pin(self.correct(&negotiation, wrong.next_prediction, point));
                     correcting.await.map_err(|error| wrong.explain(error))?
                 }
             },
@@ -179,31 +182,33 @@ where
         for key in [key, hints.key(secured.peer)] {
             hints.expect(key, Likely::Id(id));
         }
-        if is_stranger {
-            hints.count_stranger(id);
+        if is_new_peer {
+            hints.count_first_contact(id);
         }
         Ok(secured)
     }
 
-    /// Dials again after a wrong guess. Another node may answer the same address this time, so
-    /// `next_guess` can be wrong too. The third connection then asks.
+    /// Dials again after a wrong prediction. Another node may answer at the same address this time,
+    /// so `next_prediction` can be wrong too. The third connection then negotiates normally.
     async fn correct(
         &self,
         negotiation: &Negotiation,
-        next_guess: Option<usize>,
+        next_prediction: Option<usize>,
         point: &ConnectedPoint,
     ) -> Result<Agreed<T::Output>, Error> {
-        if let Some(index) = next_guess {
+        if let Some(index) = next_prediction {
             let socket = self.dial_again(point).await?;
-            if let Guess::Right(agreed) = negotiation.guess(socket, index).await? {
+            if let Prediction::Right(agreed) =
+                negotiation.propose_optimistically(socket, index).await?
+            {
                 return Ok(agreed);
             }
         }
         negotiation.ask(self.dial_again(point).await?).await
     }
 
-    /// Dials from the same port as before where it can. The peer tells identify which port it saw,
-    /// and the swarm takes that to be the one that it asked for.
+    /// Dials from the same port as before if it can, because identify assumes that the port which
+    /// the peer observes is the one that the swarm asked for.
     async fn dial_again(&self, point: &ConnectedPoint) -> io::Result<T::Output> {
         let address = point.get_remote_address();
         let reuses_port = matches!(

@@ -1,5 +1,5 @@
-//! The transport that a swarm gets. It stands before the resolver and the guard, and so sees each
-//! address as the swarm does.
+//! The transport that a swarm gets. It wraps the resolver and the guard, and so sees each address
+//! as the swarm does.
 
 use std::{
     io,
@@ -49,7 +49,7 @@ impl StackTransport {
         let timeout = self.timeout;
         async move {
             let Either::Left((admitted, _)) = select(admitting, Delay::new(timeout)).await else {
-                let cause = format!("the connection was not made within {timeout:?}");
+                let cause = format!("the connection was not established within {timeout:?}");
                 return Err(io::Error::new(io::ErrorKind::TimedOut, cause).into());
             };
             let (peer, mut muxer) = admitted?;
@@ -94,8 +94,8 @@ impl Transport for StackTransport {
             (taken, _) => taken?,
         };
         let connecting = self.finish(admitting, outbound(address, options));
-        // The peer's skipped addresses fail first. Of addresses that all fail, Kademlia keeps the
-        // last, and that must be one which this node would dial again.
+        // Let the peer's skipped addresses fail first. If all addresses fail, Kademlia keeps the
+        // last one, and that must be an address which this node would dial again.
         Ok(yield_once().then(|()| connecting).boxed())
     }
 

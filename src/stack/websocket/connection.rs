@@ -65,7 +65,7 @@ fn into_io_error(error: Error) -> io::Error {
         Error::MessageTooLarge { .. }
         | Error::Codec(soketto::base::Error::PayloadTooLarge { .. }) => {
             let limit = MAX_MESSAGE_LEN >> 20;
-            io::Error::other(format!("a WebSocket message has over {limit} MiB"))
+            io::Error::other(format!("a WebSocket message is larger than {limit} MiB"))
         }
         other => io::Error::other(other),
     }

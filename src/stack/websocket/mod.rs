@@ -65,7 +65,9 @@ pub async fn open(
         Ok(
             ServerResponse::Redirect { status_code, .. } | ServerResponse::Rejected { status_code },
         ) => return Err(format!("server rejected handshake; status code = {status_code}").into()),
-        Err(_) if response.limit() == 0 => return Err("the HTTP response has over 16 KiB".into()),
+        Err(_) if response.limit() == 0 => {
+            return Err("the HTTP response is larger than 16 KiB".into());
+        }
         Err(error) => return Err(error.into()),
     }
 

@@ -135,7 +135,7 @@ async fn only_the_first_serial_is_signed_again_without_the_list_in_force() {
         let list = List::new(serial, "* hybrid\n").signed_by(&[1]);
         Scratch::with(list.replace("* hybrid", "* deny"))
     };
-    assert_refused(&edited(1), &[], "add --unpublished").await;
+    assert_refused(&edited(1), &[], "never published, add --unpublished").await;
     assert_refused(&edited(2), &["--unpublished"], "--previous").await;
     let ended = sign(&edited(1), 1, &["--unpublished"]).await;
     assert_has(&ended.expect(0).stdout, "signed serial 1");

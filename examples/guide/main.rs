@@ -1,19 +1,20 @@
 use std::time::Duration;
 
 use futures::StreamExt;
-use libp2p::{Multiaddr, SwarmBuilder, identity::Keypair, ping, swarm::NetworkBehaviour};
+use libp2p::swarm::{NetworkBehaviour, SwarmEvent};
+use libp2p::{Multiaddr, SwarmBuilder, identity::Keypair, ping};
 use libp2p_noise_hfs::{Behaviour, Config, KnownPeers, MlDsaKey};
 
 #[derive(NetworkBehaviour)]
 struct Node {
-    // First, so that no other behaviour sets up a connection that it denies.
+    // Keep this first, so that it can deny a connection before other behaviours see it.
     security: Behaviour,
     ping: ping::Behaviour,
 }
 
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
-    // The log shows who gets in, and who is refused.
+    // The log shows which peers are admitted and which are refused.
     tracing_subscriber::fmt().with_ansi(false).init();
 
     let encoded = std::fs::read("node.id").map_err(|error| format!("node.id: {error}"))?;
@@ -40,6 +41,13 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
         swarm.dial(address.parse::<Multiaddr>()?)?;
     }
     loop {
-        println!("{:?}", swarm.select_next_some().await);
+        let event = swarm.select_next_some().await;
+        println!("{event:?}");
+        // TCP alone takes many minutes to notice that a peer has vanished.
+        if let SwarmEvent::Behaviour(NodeEvent::Ping(ping)) = event
+            && let Err(ping::Failure::Timeout | ping::Failure::Other { .. }) = ping.result
+        {
+            swarm.close_connection(ping.connection);
+        }
     }
 }

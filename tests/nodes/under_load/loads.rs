@@ -31,7 +31,7 @@ use tokio::{
 };
 use tokio_util::compat::TokioAsyncReadCompatExt;
 
-use crate::support::node::socket_address;
+use crate::support::{CLASSICAL, HYBRID, node::socket_address, proxy::message};
 
 pub type Load = JoinSet<()>;
 
@@ -115,16 +115,16 @@ pub fn renewing_flood(target: &Multiaddr, count: usize, greeting: &'static [u8])
 
 /// Handshakes that each send message A, and then all but one byte of the largest frame.
 pub async fn stalled_frames(target: &Multiaddr, count: usize) -> Vec<TcpStream> {
-    let proposal = [MULTISTREAM, b"\x1b/noise-mlkem768-hfs/0.2.0\n"].concat();
+    let proposal = [MULTISTREAM, &message(HYBRID)].concat();
     let hybrid_a = [&1216_u16.to_be_bytes()[..], &[9; 32], &[0; 1184]].concat();
-    let classical_a = [&b"\x07/noise\n"[..], &32_u16.to_be_bytes(), &[9; 32]].concat();
+    let classical_a = [&message(CLASSICAL)[..], &32_u16.to_be_bytes(), &[9; 32]].concat();
     let mut sockets = Vec::new();
     for _ in 0..count {
         let mut socket = TcpStream::connect(socket_address(target)).await.unwrap();
         socket.write_all(&proposal).await.unwrap();
         let mut answer = [0; MULTISTREAM.len() + 1];
         if socket.read_exact(&mut answer).await.is_ok() {
-            let is_hybrid = answer[MULTISTREAM.len()] == 0x1b;
+            let is_hybrid = answer[MULTISTREAM.len()] == proposal[MULTISTREAM.len()];
             let message_a = if is_hybrid { &hybrid_a } else { &classical_a };
             let rest = [&message_a[..], &[0xff; 2 + 65_534]].concat();
             socket.write_all(&rest).await.ok();

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by the steps that build with the stand-ins for libp2p-noise.
+# Sourced by the steps that build with the drop-in replacements for libp2p-noise.
 # shellcheck source=.ci/lib/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
@@ -7,10 +7,11 @@ export CARGO_TARGET_DIR=$root/target/patch CARGO_PROFILE_DEV_DEBUG=false
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-# The version of libp2p-noise that each libp2p has.
+# The version of libp2p-noise that each version of libp2p uses.
 declare -A noise_of=([0.56]=0.46.1 [0.57]=0.47.0)
 
-# manual_block LANGUAGE NUMBER [LIBP2P]: that block of the manual, for this checkout and that libp2p.
+# manual_block LANGUAGE NUMBER [LIBP2P]: prints that code block of docs/frameworks.md, adapted to
+# this checkout and to that version of libp2p.
 manual_block() {
     local libp2p=${3:-0.56}
     awk -v fence="\`\`\`$1" -v number="$2" \
@@ -20,7 +21,7 @@ manual_block() {
         grep . || fail "docs/frameworks.md has no $1 block number $2"
 }
 
-# enter_project NAME: makes an empty project with the library's versions, and goes there.
+# enter_project NAME: creates an empty project with the library's lock file, and enters it.
 enter_project() {
     mkdir -p "$scratch/$1/src"
     cd "$scratch/$1" || exit
@@ -28,9 +29,9 @@ enter_project() {
     cp "$root/Cargo.lock" .
 }
 
-# require_stand_in SOURCE [OPTION...]: the project's one libp2p-noise comes from there.
-require_stand_in() {
+# require_replacement SOURCE [OPTION...]: checks that the only libp2p-noise comes from SOURCE.
+require_replacement() {
     local found
     found=$(cargo tree --quiet --invert libp2p-noise --depth 0 "${@:2}")
-    [[ $found == *"($1"* ]] || fail "the project has $found, and not the stand-in from $1"
+    [[ $found == *"($1"* ]] || fail "the project has $found, instead of the replacement from $1"
 }

@@ -25,8 +25,8 @@ pub type Muxer<S> = crate::yamux::ControlledConnection<Output<S>>;
 pub struct Upgrade(adapter::Upgrade);
 
 impl Upgrade {
-    /// For a node to hold while it runs, so that all its connections share one `Config`. Fails if
-    /// the node has rules together with QUIC or WebRTC.
+    /// Returns an upgrade for the node to keep while it runs, so that all its connections share one
+    /// `Config`. Fails if the node has rules and also has QUIC or WebRTC.
     pub fn for_node(node: &Litep2pConfig) -> crate::Result<Self> {
         let upgrade = upgrade_of(&node.keypair).map_err(startup_error)?;
         for transport in unguarded_transports(node) {
@@ -46,7 +46,8 @@ impl Upgrade {
         self.0.ids()
     }
 
-    /// Runs the handshake that was negotiated. The caller compares the peer with the dialed one.
+    /// Runs the handshake that was negotiated. The caller must check that the returned peer is the
+    /// one that it dialed.
     pub async fn handshake<S>(
         &self,
         socket: S,
@@ -78,7 +79,7 @@ fn upgrade_of(keypair: &Keypair) -> Result<adapter::Upgrade, Error> {
     adapter::Upgrade::of_identity(keypair.public().to_bytes(), || keypair.to_bytes())
 }
 
-/// The node's transports that secure their connections by themselves.
+/// The node's transports that have their own security and do not run this upgrade.
 #[allow(unused_variables, reason = "a build may have neither transport")]
 fn unguarded_transports(node: &Litep2pConfig) -> impl Iterator<Item = &'static str> {
     let transports: [Option<&str>; _] = [
@@ -102,8 +103,8 @@ fn convert_peer(peer: &adapter::PeerId) -> Result<PeerId, ParseError> {
     PeerId::from_bytes(&peer.to_bytes()).map_err(|_| ParseError::InvalidPublicKey)
 }
 
-/// Picks the error that litep2p's Noise has for the same fault. litep2p's errors hold no text, so
-/// the full cause is only in the log of libp2p-noise-hfs.
+/// Picks the error that litep2p's Noise uses for the same failure. litep2p's errors carry no text,
+/// so the full cause is only in the log of libp2p-noise-hfs.
 fn convert_error(error: Error, dialed_peer: Option<PeerId>) -> NegotiationError {
     match error {
         Error::Io(cause) => NegotiationError::IoError(cause.kind()),
@@ -122,7 +123,7 @@ fn convert_error(error: Error, dialed_peer: Option<PeerId>) -> NegotiationError 
     }
 }
 
-/// A dial that reaches the wrong peer is reported as that, even if the peer is refused as well.
+/// Converts a refusal. If a dial reached the wrong peer, reports `PeerIdMismatch` instead.
 fn refusal(peer: &adapter::PeerId, dialed_peer: Option<PeerId>) -> NegotiationError {
     match (dialed_peer, convert_peer(peer)) {
         (Some(dialed), Ok(reached)) if dialed != reached => {

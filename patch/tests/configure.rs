@@ -1,4 +1,4 @@
-//! One test, because a process is configured once.
+//! This file has only one test, because a process can be configured only once.
 
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 

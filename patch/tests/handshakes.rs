@@ -1,4 +1,4 @@
-//! The program `peer` against itself, with the patch and with the real libp2p-noise.
+//! Runs the program `peer` against itself, built with the patch and with the real libp2p-noise.
 
 use std::{
     env,
@@ -15,7 +15,7 @@ const WEBRTC: &str = "result: connected over WebRTC\n";
 const REFUSED: &str = "result: Noise\n";
 const WARNING: &str = "run /noise although the policy is require-hybrid";
 
-/// The first has no call of `configure`.
+/// The first entry does not call `configure`.
 const POLICIES: [&str; 5] = [
     "",
     "policy=require-hybrid",
@@ -79,7 +79,7 @@ fn meet(dialer: &str, listener: &str) -> [Printed; 2] {
     ends.map(Printed)
 }
 
-/// With each of the two as the dialer.
+/// Runs the pair twice, so that each is the dialer once.
 #[track_caller]
 fn connect(one: &str, other: &str, result: &str) {
     for end in meet(one, other).iter().chain(&meet(other, one)) {

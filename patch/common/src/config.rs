@@ -1,4 +1,4 @@
-//! libp2p-noise's `Config`, for the version of libp2p that the parent module names.
+//! libp2p-noise's `Config`, for the version of libp2p that the parent module selects.
 
 use std::{
     collections::HashSet,
@@ -22,14 +22,15 @@ use super::{
 use crate::configure::apply_settings;
 
 const CLASSICAL_ID: &str = "/noise";
-const BYPASSABLE_RULES: &str = "`configure` has set rules, and they would not hold on rust-libp2p's \
-                               QUIC or TLS: if this program has neither, add `assume_noise_only`";
+const BYPASSABLE_RULES: &str = "`configure` has set rules that cannot be enforced on rust-libp2p's \
+                               QUIC or TLS: if this program uses neither, add `assume_noise_only`";
 const WEBRTC_PROLOGUE_PREFIX: &[u8] = b"libp2p-webrtc-noise:";
 
-/// The security upgrade of libp2p-noise-hfs, with the methods of libp2p-noise's.
+/// The security upgrade of libp2p-noise-hfs, with the same methods as libp2p-noise's `Config`.
 ///
-/// WebRTC and WebTransport run the first id that a `Config` offers, without negotiating. A
-/// `Config` that is set up for either offers `/noise` alone, whatever the policy. Rules still hold.
+/// WebRTC and WebTransport run the first protocol that a `Config` offers, without negotiating. A
+/// `Config` that is set up for either of them therefore offers only `/noise`, whatever the policy.
+/// Rules are still enforced.
 #[derive(Clone, Debug)]
 pub struct Config {
     upgrade: Upgrade,
@@ -37,18 +38,19 @@ pub struct Config {
     for_webtransport: bool,
 }
 
-// As upstream's. Only the observers lack these, and their panics are caught.
+// Upstream's `Config` has these traits. Here only the observers lack them, and an observer's panics
+// are caught.
 impl UnwindSafe for Config {}
 impl RefUnwindSafe for Config {}
 
 impl Config {
-    /// Offers the hybrid protocol, then `/noise`, unless [`configure`](super::configure) said
-    /// otherwise.
+    /// Creates an upgrade that offers the hybrid protocol and then `/noise`, unless
+    /// [`configure`](super::configure) has set another policy.
     ///
     /// # Errors
     ///
-    /// [`Error::Noise`], if the system gives no random bytes or `identity` cannot sign. Also if
-    /// litep2p's `configure` has set rules without `assume_noise_only`.
+    /// Returns [`Error::Noise`] if the system's random number generator fails, if `identity` cannot
+    /// sign, or if litep2p's `configure` has set rules without `assume_noise_only`.
     pub fn new(identity: &Keypair) -> Result<Self, Error> {
         let mut is_bypassable = false;
         let upgrade = edit(
@@ -69,7 +71,8 @@ impl Config {
         })
     }
 
-    /// Sets the Noise prologue. One that starts with `libp2p-webrtc-noise:` marks WebRTC.
+    /// Sets the Noise prologue. If it starts with `libp2p-webrtc-noise:`, this `Config` is treated
+    /// as being for WebRTC.
     pub fn with_prologue(self, prologue: Vec<u8>) -> Self {
         Self {
             for_webrtc: prologue.starts_with(WEBRTC_PROLOGUE_PREFIX),
@@ -78,8 +81,8 @@ impl Config {
         }
     }
 
-    /// Sets the certhashes that a listener reports and a dialer expects. Any at all mark
-    /// WebTransport.
+    /// Sets the certificate hashes that a listener reports and a dialer expects. If the set is not
+    /// empty, this `Config` is treated as being for WebTransport.
     pub fn with_webtransport_certhashes(self, certhashes: HashSet<Multihash<64>>) -> Self {
         Self {
             for_webtransport: !certhashes.is_empty(),
@@ -98,7 +101,7 @@ impl Config {
         self.upgrade.protocol_info().any(|offered| offered == id)
     }
 
-    /// The upgrade and the id to run, when the caller asks for `id`.
+    /// Returns the upgrade and the protocol id to run when the caller asks for `id`.
     fn select(self, id: &'static str) -> (Upgrade, &'static str) {
         let allows_classical = self.policy_offers(CLASSICAL_ID);
         // Upstream ignores the id, so a caller that has not negotiated may pass any text.
@@ -111,11 +114,11 @@ impl Config {
                 tracing::warn!(
                     target: "libp2p_noise_hfs",
                     "WebRTC and WebTransport run /noise although the policy is require-hybrid: \
-                     the rule `* hybrid` refuses them"
+                     to refuse their connections, add the rule `* hybrid`"
                 );
             });
         }
-        // A list with the hybrid id would make this look like a downgrade.
+        // If the protocol list included the hybrid id, the peer would report a downgrade.
         let classical = edit(self.upgrade, internal::for_classical_transport);
         (classical, CLASSICAL_ID)
     }

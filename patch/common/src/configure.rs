@@ -1,4 +1,4 @@
-//! The settings of the whole process.
+//! Settings that apply to every `Config` in the process.
 
 use std::sync::OnceLock;
 
@@ -7,17 +7,18 @@ use libp2p_noise_hfs::{Config, Error, internal};
 
 type Change = Box<dyn Fn(Config) -> Config + Send + Sync>;
 
-/// Fixed by whichever comes first: `configure`, or a `Config`, which leaves `None`.
+/// Set once, by `configure`. If a `Config` is created first, it is set to `None` instead.
 static CHANGE: OnceLock<Option<Change>> = OnceLock::new();
 
-/// Gives every `Config` of this process its policy, rules, key and metrics. Call it once, at the
-/// start of `main`. Without it, a node prefers hybrid and has no rules.
+/// Sets the policy, rules, key and metrics of every `Config` in this process. Call it once, at the
+/// start of `main`. Without it, a node prefers the hybrid protocol and has no rules.
 ///
-/// `change` runs once now, on a throwaway identity, and then for each `Config` that is made. So
-/// load files and register metrics outside it, and let it clone them.
+/// `change` runs once immediately, on a throwaway identity, and then for each new `Config`. Load
+/// files and register metrics outside it, and clone the results inside it.
 ///
-/// A stand-in cannot see whether the program has QUIC or TLS, on which no rule would hold. So rules
-/// compile only with `assume_noise_only`:
+/// This crate cannot enforce rules on QUIC or TLS, and cannot tell whether the program uses them.
+/// A `change` that adds rules therefore compiles only if it also calls `assume_noise_only`, which
+/// confirms that both are disabled:
 ///
 /// ```
 /// # use libp2p_noise_hfs_patch::internal::configure;
@@ -50,11 +51,11 @@ pub fn configure(
 }
 
 fn throwaway_config() -> Result<Config, Error> {
-    // The key is no secret, since this `Config` runs no handshake.
+    // The key need not be secret, because this `Config` never runs a handshake.
     Config::new(&Keypair::ed25519_from_bytes([1; 32])?)
 }
 
-/// Gives `config` the settings of the process. From then on, [`configure`] is too late.
+/// Applies the process-wide settings to `config`. Any later call of [`configure`] fails.
 pub fn apply_settings(config: Config) -> Config {
     match CHANGE.get_or_init(|| None) {
         Some(change) => change(config),
@@ -69,19 +70,20 @@ pub enum ConfigureError {
     /// An earlier call succeeded.
     #[error("`configure` has been called before: put all settings in one call")]
     Twice,
-    /// A `Config` was made before the call, and lacks the settings.
+    /// A `Config` was created before the call, so it does not have the settings.
     #[error(
-        "`configure` came after the first Config or litep2p node, which lacks its settings: call \
-         it at the start of main"
+        "`configure` was called after a Config or litep2p node had been created without its \
+         settings: call it at the start of main"
     )]
     TooLate,
     /// The settings have a prologue, which a later `Config::with_prologue` would replace.
     #[error(
-        "`configure` may not set a prologue: WebRTC and some frameworks set their own, which \
-         would replace it"
+        "`configure` cannot set a prologue, because WebRTC and some frameworks would overwrite it: \
+         remove the call of `with_prologue`"
     )]
     Prologue,
-    /// The throwaway `Config` could not be made, since the system gave no random bytes.
-    #[error("`configure` could not try its settings: {0}")]
+    /// The throwaway `Config` could not be created, because the system's random number generator
+    /// failed.
+    #[error("`configure` could not create a Config to check its settings: {0}")]
     Trial(Error),
 }

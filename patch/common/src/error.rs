@@ -1,4 +1,4 @@
-//! libp2p-noise's `Error`, for the version of libp2p that the parent module names.
+//! libp2p-noise's `Error`, for the version of libp2p that the parent module selects.
 
 use std::{collections::HashSet, io};
 
@@ -10,26 +10,28 @@ use super::{
     p2p::multihash::Multihash,
 };
 
-/// Why a handshake failed, in the variants of libp2p-noise.
+/// Why a handshake failed. The variants are those of libp2p-noise's `Error`.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The socket failed, or the peer hung up, declined the protocol or sent a bad message. Unless
-    /// it was the socket, a [`libp2p_noise_hfs::Error`] is [inside](io::Error::get_ref).
+    /// The socket failed, or the peer disconnected, declined the protocol or sent an invalid
+    /// message. Unless the socket failed, [`io::Error::get_ref`] returns a
+    /// [`libp2p_noise_hfs::Error`].
     #[error(transparent)]
     Io(#[from] io::Error),
-    /// Whatever has no other variant, such as a downgrade or a refusal by rule. Upstream has an
-    /// error of snow here.
+    /// Any failure that has no other variant, such as a downgrade or a refusal by a rule. In
+    /// libp2p-noise, this variant holds a `snow::Error`.
     #[error(transparent)]
     Noise(Cause),
-    /// The peer's identity key cannot be decoded. On libp2p 0.56 that is [`Error::Noise`].
+    /// The peer's identity key cannot be decoded. On libp2p 0.56, this is reported as
+    /// [`Error::Noise`] instead.
     #[error("the peer's identity key cannot be used: {0}")]
     InvalidKey(#[from] DecodingError),
     /// Never returned.
     #[error("a key has the wrong length")]
     InvalidLength,
     /// Never returned.
-    #[error("the peer has another key than was expected")]
+    #[error("the peer's key is not the expected one")]
     UnexpectedKey,
     /// The peer's identity key did not sign its Noise static key.
     #[error("{}", Cause::BadSignature)]
@@ -49,13 +51,13 @@ pub enum Error {
     UnknownWebTransportCerthashes(HashSet<Multihash<64>>, HashSet<Multihash<64>>),
 }
 
-/// What [`Error::InvalidPayload`] holds.
+/// The error inside [`Error::InvalidPayload`].
 #[derive(Debug, thiserror::Error)]
 #[error("the peer's handshake payload is invalid")]
 pub struct DecodeError(());
 
 impl Error {
-    /// Picks the variant, and the kind of I/O error, that upstream has for the same fault.
+    /// Picks the variant, and the kind of I/O error, that libp2p-noise uses for the same failure.
     pub(super) fn translate(cause: Cause) -> Self {
         let kind = match cause {
             Cause::Io(error) => return Self::Io(error),

@@ -20,7 +20,8 @@ fn edit(upgrade: Upgrade, change: impl FnOnce(Settings) -> Settings) -> Upgrade 
     upgrade.map(change)
 }
 
-/// The cause has the type of libp2p 0.57, and that of 0.56 has no constructor.
+/// Returns `Error::Noise`, because the cause is libp2p 0.57's `DecodingError` and 0.56's has no
+/// public constructor.
 fn invalid_key(cause: libp2p_identity::DecodingError) -> Error {
     Error::Noise(cause.into())
 }

@@ -1,4 +1,4 @@
-//! The ways in which programs use libp2p-noise. Nothing here knows of the patch.
+//! The ways in which programs use libp2p-noise. This code does not depend on the patch.
 
 use futures::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use multistream_select::{Version, dialer_select_proto, listener_select_proto};
@@ -103,6 +103,6 @@ fn variant(error: &Error) -> String {
     .to_owned()
 }
 
-// The listings of `.ci/steps/patch` do not tell which version of libp2p-identity a type is from.
+// The listings of `.ci/steps/patch` do not show which version of libp2p-identity a type is from.
 const _: fn(DecodingError) -> Error = Error::InvalidKey;
 const _: fn(SigningError) -> Error = Error::SigningError;

@@ -3,7 +3,7 @@
 use libp2p_noise_hfs::{KnownPeers, Metrics, MlDsaKey, Policy};
 use prometheus_client::{encoding::text::encode, registry::Registry};
 
-/// Without any of the options, does not call `configure`.
+/// Does not call `configure` if none of the options is given.
 pub fn configure(options: &[(&str, &str)]) -> Registry {
     tracing_subscriber::fmt().init();
     let option = |wanted| Some(options.iter().find(|(name, _)| *name == wanted)?.1);

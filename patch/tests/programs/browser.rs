@@ -1,4 +1,4 @@
-//! What `.ci/steps/patch-wasm` builds: the two transports that name libp2p-noise themselves.
+//! Built by `.ci/steps/patch-wasm`. Uses the two transports that depend on libp2p-noise directly.
 
 use libp2p::{identity::Keypair, noise, webrtc_websys as webrtc, webtransport_websys as web};
 

@@ -1,7 +1,7 @@
 //! Usage: node NAME [ADDRESS_TO_DIAL]
 //!
-//! What `.ci/steps/framework` runs: a node of Malachite's network layer on loopback, without discovery.
-//! For two minutes it gossips its name, and prints the names that it hears.
+//! A node of Malachite's network layer, which `.ci/steps/framework` runs on loopback without
+//! discovery. For two minutes it gossips its name, and prints the names that it receives.
 
 use std::{env, time::Duration};
 

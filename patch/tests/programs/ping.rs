@@ -1,4 +1,4 @@
-//! What `.ci/steps/patch-git` runs. The dialer has only the hybrid protocol, so a ping shows that the
+//! Run by `.ci/steps/patch-git`. The dialer has only the hybrid protocol, so a ping shows that the
 //! listener's libp2p-noise has it too.
 
 use std::error::Error;

@@ -23,14 +23,14 @@ use libp2p_noise_hfs_patch::internal::{self as process, apply_settings};
 const CLASSICAL_ID: &str = "/noise";
 
 /// The `Config` of each identity in use, by public key. litep2p gives a connection only the
-/// node's key pair. The references are weak so that a node's keys go when the node does.
+/// node's key pair. The references are weak so that a node's keys are dropped with the node.
 static CONFIGS: Mutex<BTreeMap<[u8; 32], Weak<Config>>> = Mutex::new(BTreeMap::new());
 
-/// Gives every node of this process its policy, rules, key and metrics. Call it once, before the
-/// first node is made. A node with rules then fails to start if it has QUIC or WebRTC.
+/// Sets the policy, rules, key and metrics of every node in this process. Call it once, before you
+/// create the first node. A node with rules fails to start if QUIC or WebRTC is enabled.
 ///
-/// `change` runs once now, on a throwaway identity, and then for each identity. So load files and
-/// register metrics outside it, and let it clone them.
+/// `change` runs once immediately, on a throwaway identity, and then for each identity. Load files
+/// and register metrics outside it, and clone the results inside it.
 ///
 /// # Errors
 ///
@@ -48,14 +48,15 @@ pub struct Upgrade {
 }
 
 impl Upgrade {
-    /// The upgrade of this Ed25519 identity. All that exist at one time share one `Config`.
+    /// Returns the upgrade for this Ed25519 identity. All live upgrades for the same identity share
+    /// one `Config`.
     ///
-    /// `keypair` gives the secret key followed by the public key. It is called only to make a
-    /// new `Config`.
+    /// `keypair` returns the secret key followed by the public key. It is called only when a new
+    /// `Config` is needed.
     ///
     /// # Errors
     ///
-    /// If the key pair is invalid, or the system gives no random bytes.
+    /// Fails if the key pair is invalid, or if the system's random number generator fails.
     pub fn of_identity(
         public_key: [u8; 32],
         keypair: impl FnOnce() -> [u8; 64],
@@ -82,7 +83,7 @@ impl Upgrade {
     ///
     /// # Errors
     ///
-    /// If the handshake fails, or the peer does not meet its rule.
+    /// Returns an error if the handshake fails, or if the peer does not satisfy its rule.
     pub async fn handshake<S>(
         &self,
         socket: S,
@@ -104,7 +105,7 @@ impl Upgrade {
     ///
     /// # Errors
     ///
-    /// If the node has rules, since a peer could get round its rule by that transport.
+    /// Fails if the node has rules, because a peer could bypass them over that transport.
     pub fn check_unguarded(&self, transport: &'static str) -> Result<(), UnguardedTransport> {
         if internal::has_rules(&self.config) {
             return Err(UnguardedTransport { transport });
@@ -120,12 +121,12 @@ impl Upgrade {
     }
 }
 
-/// A node with rules has a transport on which they would not hold.
+/// A node has rules, and also a transport on which they cannot be enforced.
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "this node has known-peers rules, and litep2p's {transport} would let in the peers that they \
-     refuse: switch {transport} off, or remove the rules from `configure`. A Substrate node has \
-     WebRTC unless `--listen-addr` names only TCP and WebSocket addresses"
+    "this node has known-peers rules, and litep2p's {transport} would admit peers that they \
+     refuse: switch {transport} off, or remove the rules from `configure`. A Substrate node \
+     enables WebRTC unless `--listen-addr` lists only TCP and WebSocket addresses"
 )]
 pub struct UnguardedTransport {
     transport: &'static str,

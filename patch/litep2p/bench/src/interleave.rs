@@ -1,5 +1,5 @@
-//! Runs arms in shuffled rounds and compares them round by round, so that a slow spell of the
-//! machine falls on all of them alike.
+//! Runs the variants under test, called arms, in shuffled rounds and compares them round by round,
+//! so that a temporary slowdown of the machine affects all of them equally.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! A proxy that delays a connection, as a long link without loss would.
+//! A proxy that delays a connection, to simulate a high-latency link without packet loss.
 
 use std::{
     io::{Read, Write},

@@ -1,4 +1,5 @@
-//! A patched litep2p beside a stock one. docs/performance.md has the method and the figures.
+//! Benchmarks a patched litep2p against an unpatched one. docs/performance.md has the method and
+//! the figures.
 
 mod interleave;
 mod link;

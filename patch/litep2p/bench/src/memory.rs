@@ -11,7 +11,7 @@ use crate::{
 
 pub const CHILD_FLAG: &str = "--memory-of";
 
-/// This many nodes each dial as many others.
+/// The number of dialing nodes, and also the number of nodes that each of them dials.
 const NODES_PER_SIDE: usize = 16;
 
 /// The fields of `/proc/self/status` that are measured, and their meanings.

@@ -1,4 +1,4 @@
-//! A failed dial gives the error that it gives without the patch.
+//! Checks that a failed dial gives the same error with and without the patch.
 
 use litep2p::PeerId;
 

@@ -75,7 +75,7 @@ fn write_frame(socket: &mut TcpStream, body: &[u8]) -> io::Result<()> {
     socket.write_all(body)
 }
 
-/// A message B that is right in everything but the identity's signature.
+/// A message B that is valid except for the identity's signature.
 fn wrongly_signed_answer(message_a: &[u8], identity: &Keypair) -> Vec<u8> {
     let public_key = PublicKey::Ed25519(identity.public()).to_protobuf_encoding();
     let signature = identity.sign(b"not the static key");

@@ -1,4 +1,4 @@
-//! Which handshake runs with which peer.
+//! Checks which handshake runs with each kind of peer.
 
 use std::process::Command;
 
@@ -124,7 +124,7 @@ fn one_config_serves_every_connection_and_the_metrics_count_them() {
         let mut dialer = Node::start(Patched, &format!("dial={}", listener.address(transport)));
         assert_talk(&mut dialer, &mut listener);
     }
-    // `configure` makes the first, to try the settings.
+    // `configure` creates the first `Config`, to check the settings.
     assert_eq!(listener.count("made a Config"), 2);
 
     listener.ask_for_metrics();

@@ -1,4 +1,4 @@
-//! A node for stock litep2p. Nothing here knows of the patch.
+//! A node for stock litep2p. This code does not depend on the patch.
 //!
 //! It listens on TCP and WebSocket, pings and identifies its peers, and prints each event.
 //! Its arguments:
@@ -23,7 +23,7 @@ use litep2p::{
     types::multiaddr::Multiaddr,
 };
 
-/// Longer than any test, so that a connection ends only for a reason.
+/// Longer than any test, so that no connection ends because of this timeout.
 const LONG_TIMEOUT: Duration = Duration::from_secs(600);
 
 /// The value of the argument `name=VALUE`.

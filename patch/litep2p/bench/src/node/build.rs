@@ -1,4 +1,4 @@
-//! A node on the litep2p that the parent module names.
+//! Builds a node with the litep2p that the parent module selects.
 
 use std::time::Duration;
 

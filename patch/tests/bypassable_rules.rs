@@ -1,9 +1,9 @@
-//! One test, because a process is configured once.
+//! This file has only one test, because a process can be configured only once.
 
 use libp2p_noise_hfs::KnownPeers;
 
 #[test]
-fn rules_that_were_given_to_litep2p_fail_a_stand_in_unless_somebody_vouches() {
+fn a_replacement_refuses_rules_given_to_litep2p_without_assume_noise_only() {
     libp2p_noise_hfs_litep2p::configure(|config| config.with_known_peers(KnownPeers::new()))
         .unwrap();
     let old = identity_0_56::Keypair::ed25519_from_bytes([1; 32]).unwrap();

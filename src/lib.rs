@@ -41,8 +41,9 @@
 //!   *co-signature*. Other nodes *pin* the key by naming it in their rule for that node. This
 //!   extension is our own experiment.
 //! - **Build all of a node's transports as one *stack***, with `Config::stack`, or with
-//!   `Config::bare_stack` for transports of your own. Rules need a stack, so that they also apply to
-//!   QUIC and TLS. A stack also saves the extra round trip that the upgrade adds to a dial.
+//!   `Config::bare_stack` for transports of your own. A stack applies the rules to QUIC and TLS too,
+//!   and saves the extra round trip that the upgrade adds to a dial. A node with rules must use a
+//!   stack, unless Noise is its only security protocol.
 //!
 //! # Cargo features
 //!
@@ -71,9 +72,9 @@
 //!   to each dial.
 //! - If an attacker tampers with negotiation to force `/noise`, the handshake fails. See
 //!   [`DowngradeCheck`].
-//! - The protocol id that is passed to the upgrade traits must be one that the `Config` offers,
-//!   whereas libp2p-noise ignores it. A transport that does not negotiate, such as WebTransport,
-//!   needs [`Policy::ClassicalOnly`].
+//! - A transport that runs `/noise` without negotiating, such as WebTransport, needs a `Config` that
+//!   offers only `/noise`. Use [`Config::with_policy`] with [`Policy::ClassicalOnly`].
+//! - The upgrade fails if it is called with a protocol id that the `Config` does not offer.
 //! - The dialer verifies the listener's identity and certhashes before it sends its own identity.
 //! - A payload in the first handshake message is ignored, and a low-order X25519 key is rejected.
 //! - An [`Output`] fails in both directions after a corrupted frame, rejects writes after it is

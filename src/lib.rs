@@ -51,11 +51,11 @@
 //!
 //! | Feature | Effect |
 //! |---|---|
-//! | `aws-lc-rs` | Uses AWS-LC for everything except ML-KEM. It is faster than the pure-Rust code, and needs a C compiler. It has no effect on wasm32. |
+//! | `aws-lc-rs` | Uses AWS-LC for all of the handshake's cryptography except ML-KEM. Without it, pure-Rust crates are used, which are slower but need no C compiler. It has no effect on wasm32. |
 //! | `metrics` | Adds `Metrics` and `Config::with_metrics`, for `prometheus-client`. |
 //! | `rules` | Adds `KnownPeers`, `Rule` and `Config::with_known_peers`. |
 //! | `ml-dsa` | Adds `MlDsaKey` and `Config::with_ml_dsa_key`, and lets rules pin keys. Enables `rules`. |
-//! | `swarm` | Adds `Config::bare_stack`, `Config::transport` and `Behaviour`, which need no runtime. Enables `rules`. |
+//! | `swarm` | Adds `Config::bare_stack` and its `Behaviour`, and `Config::transport`, which secures and multiplexes a single transport. They need no runtime. Enables `rules`. |
 //! | `stack` | Adds `Config::stack`, with TCP, QUIC, WebSocket, DNS and relays on tokio. Enables `swarm`. Not available on wasm32. |
 //! | `libp2p-0_56` | Adds `v0_56::Config`, for libp2p 0.56. It enables all four identity key types, and needs a C compiler except on wasm32. |
 //! | `swarm-0_56`, `stack-0_56` | The same as `swarm` and `stack`, for libp2p 0.56. |

@@ -42,8 +42,8 @@
 //!   extension is our own experiment.
 //! - **Build all of a node's transports as one *stack***, with `Config::stack`, or with
 //!   `Config::bare_stack` for transports of your own. A stack applies the rules to QUIC and TLS too,
-//!   and saves the extra round trip that the upgrade adds to a dial. A node with rules must use a
-//!   stack, unless Noise is its only security protocol.
+//!   and avoids the round trip that offering two protocols otherwise adds to a dial. A node with
+//!   rules must use a stack, unless Noise is its only security protocol.
 //!
 //! # Cargo features
 //!
@@ -88,7 +88,7 @@
 //! | `Noise`, `SigningError` | [`Error::Local`], which also covers the random number generator |
 //! | `InvalidKey`, `BadSignature`, `UnknownWebTransportCerthashes` | The same names. An RSA key of an unsupported size gives [`Error::RsaKeySize`]. |
 //! | `InvalidPayload`, `DecodeError` | [`Error::InvalidPayload`], with the reason as text |
-//! | `InvalidLength`, `UnexpectedKey`, `AuthenticationFailed` | None. libp2p itself fails a dial that reaches the wrong peer. |
+//! | `InvalidLength`, `UnexpectedKey`, `AuthenticationFailed` | No equivalent |
 #![forbid(unsafe_code)]
 #![warn(
     missing_docs,

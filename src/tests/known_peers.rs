@@ -408,6 +408,11 @@ fn no_rule_that_a_program_sets_is_lost_in_a_file() {
 fn an_error_and_its_sources_name_the_cause_once() {
     let folder = tempfile::tempdir().unwrap();
     let error = KnownPeers::load(folder.path().join("missing")).unwrap_err();
-    assert!(error.to_string().contains("os error 2"), "{error}");
-    assert!(std::error::Error::source(&error).is_none());
+    let source = std::error::Error::source(&error).unwrap().to_string();
+    assert!(!error.to_string().contains(&source), "{error}");
+    assert_eq!(
+        format!("{error:?}").matches(&source).count(),
+        1,
+        "{error:?}"
+    );
 }

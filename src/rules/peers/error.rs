@@ -5,11 +5,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
-/// Why rules could not be loaded. It displays the first problem, and the number of others.
+/// Why rules could not be loaded. It displays the first problem, and the number of others. If the
+/// cause is an I/O error, that is its `source` instead.
 #[derive(thiserror::Error)]
 pub struct KnownPeersError {
     path: Option<PathBuf>,
     faults: Vec<String>,
+    source: Option<io::Error>,
 }
 
 impl KnownPeersError {
@@ -33,10 +35,11 @@ impl KnownPeersError {
     }
 }
 
-/// The message includes the cause, so that is not the `source` as well.
 impl From<io::Error> for KnownPeersError {
     fn from(cause: io::Error) -> Self {
-        Self::new(cause)
+        let mut error = Self::new(&cause);
+        error.source = Some(cause);
+        error
     }
 }
 
@@ -44,6 +47,9 @@ impl fmt::Display for KnownPeersError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(path) = &self.path {
             write!(f, "{}: ", path.display())?;
+        }
+        if self.source.is_some() {
+            return f.write_str("cannot load the rules");
         }
         if let Some(first) = self.faults.first() {
             f.write_str(first)?;
@@ -55,9 +61,12 @@ impl fmt::Display for KnownPeersError {
     }
 }
 
-/// The same as `Display`, because `main` prints errors in this form, and the list may be long.
+/// `main` prints errors in this form, so it has the cause, but not the whole list of problems.
 impl fmt::Debug for KnownPeersError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "KnownPeersError({self})")
+        match &self.source {
+            Some(cause) => write!(f, "KnownPeersError({self}: {cause})"),
+            None => write!(f, "KnownPeersError({self})"),
+        }
     }
 }

@@ -197,7 +197,7 @@ impl Watcher {
             Ok(_) if was_read && has_bytes(&self.path, &self.bytes).unwrap_or(false) => return,
             Ok(_) => file::read(&self.path, &mut self.bytes)
                 .err()
-                .map(|it| it.to_string()),
+                .and_then(|it| it.faults().next()),
         };
         if error.is_some() && error == self.read_error {
             return;

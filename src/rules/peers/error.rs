@@ -20,7 +20,11 @@ impl KnownPeersError {
     }
 
     pub(super) fn with_faults(faults: Vec<String>) -> Self {
-        Self { path: None, faults }
+        Self {
+            path: None,
+            faults,
+            source: None,
+        }
     }
 
     pub(super) fn in_file(mut self, path: &Path) -> Self {

@@ -17,7 +17,7 @@ use crate::{
 #[derive(clap::Args)]
 #[group(skip)]
 #[command(after_help = "\
-The line is added at the end. Comments, the encoding and the line ends stay as they are. A signed \
+The line is added at the end. Comments, the encoding and line endings are preserved. A signed \
 list, and a file that already has a `*` line, are left unchanged.
 
 Release 0.2 treated a file without `*` as if it had `* any`. If the file has lost its `*` line by \
@@ -31,7 +31,7 @@ Example:
 pub struct Args {
     /// The known-peers file. It must exist
     file: PathBuf,
-    /// The rule for every peer without a line of its own: deny, hybrid or any
+    /// The default rule, for peers that have no line of their own: deny, hybrid or any
     #[arg(value_parser = parse_rule)]
     rule: Rule,
 }

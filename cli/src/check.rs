@@ -1,4 +1,4 @@
-//! `check`: tells what a node would do with known-peers files, and what is in them.
+//! `check`: shows what a node would do with known-peers files, and what they contain.
 
 use std::path::{Path, PathBuf};
 
@@ -23,8 +23,8 @@ pub fn run(paths: &[PathBuf]) -> Result<Exit, Fatal> {
     }
     if loaded.len() < paths.len() {
         print_note(
-            "a node does not start with a broken file. One that is running takes only the peers' \
-             `deny` lines from it",
+            "a node does not start with a broken file. A running node keeps its last valid rules, \
+             and applies only the peers' `deny` lines from the file. Fix the errors above",
         );
         return Ok(Exit::Failed);
     }
@@ -35,7 +35,8 @@ pub fn run(paths: &[PathBuf]) -> Result<Exit, Fatal> {
         let no_key = Rule::MlDsa(Vec::new());
         for (peer, _) in combined.peers.iter().filter(|(_, rule)| **rule == no_key) {
             print_note(&format!(
-                "warning: the files pin no key in common for {peer}, so a node refuses it"
+                "warning: the files pin no key in common for {peer}, so a node refuses it: pin the \
+                 same key in each file"
             ));
         }
     }
@@ -45,7 +46,7 @@ pub fn run(paths: &[PathBuf]) -> Result<Exit, Fatal> {
     Ok(Exit::Passed)
 }
 
-/// Returns what the file says, unless it is broken.
+/// Returns the parsed file, unless it is broken.
 fn check_file(path: &Path) -> Result<Option<Reading>, Fatal> {
     let bytes = rules::read(path)?;
     let text = match known_peers::decode(&bytes) {
@@ -66,7 +67,7 @@ fn check_file(path: &Path) -> Result<Option<Reading>, Fatal> {
     warnings::print_all(path, &text, &reading);
 
     let rules = reading.all_rules();
-    // The digest is slow to work out, and `check` has just compared it with the header's.
+    // The digest is slow to compute, and `check` has just compared it with the header's.
     let header = rules.header.as_ref().filter(|_| reading.bans.is_empty());
     let digest = header.map_or_else(|| rules.digest(), |header| header.digest);
     print_about(path, rules::describe_count(&rules))?;

@@ -1,4 +1,4 @@
-//! How a command prints, and how it ends.
+//! Output and exit statuses.
 
 use std::{
     fmt::Display,
@@ -14,12 +14,12 @@ pub enum Exit {
     Passed = 0,
     Failed = 1,
     BadInput = 2,
-    /// The result could not be printed. A file may have been changed all the same.
+    /// The result could not be printed. A file may have been changed anyway.
     NotPrinted = 3,
     Interrupted = 130,
 }
 
-/// What stops a command early.
+/// An error that stops a command.
 pub struct Fatal {
     exit: Exit,
     message: String,
@@ -37,17 +37,17 @@ impl Fatal {
         Self::bad_input(format!("{}: {cause}", name_of(path)))
     }
 
-    /// A key's file that cannot be opened. Its path may be the key itself.
+    /// A key file that cannot be opened. The user may have passed the key itself as the path.
     pub fn bad_key_file(path: &Path, cause: impl Display) -> Self {
         Self::bad_file(Path::new(&describe_key_path(path)), cause)
     }
 
     /// A file that was to be replaced, and could not be.
     pub fn not_replaced(path: &Path, cause: impl Display) -> Self {
-        Self::bad_file(path, format!("it is left as it is: {cause}"))
+        Self::bad_file(path, format!("it was not changed: {cause}"))
     }
 
-    /// A signed list that `accept` does not take.
+    /// A signed list that `accept` refuses.
     pub fn refused(path: &Path, cause: impl Display) -> Self {
         Self {
             exit: Exit::Failed,
@@ -59,7 +59,7 @@ impl Fatal {
     pub fn interrupted(path: &Path) -> Self {
         Self {
             exit: Exit::Interrupted,
-            message: format!("interrupted: {} is left as it is", name_of(path)),
+            message: format!("interrupted: {} was not changed", name_of(path)),
         }
     }
 
@@ -103,7 +103,7 @@ pub fn warn_of(path: &Path, finding: &str) {
     print_note(&format!("warning: {}: {finding}", name_of(path)));
 }
 
-/// What the summary line of a command with `--dry-run` ends in.
+/// The suffix of a command's summary line under `--dry-run`.
 pub fn dry_run_suffix(is_dry_run: bool) -> &'static str {
     if is_dry_run {
         " (a dry run: nothing was written)"

@@ -16,14 +16,14 @@ const LEGACY_ED25519_PREFIX: &[u8] = &[0x08, 0x01, 0x12, 96];
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Writes a new Ed25519 identity, and prints its peer id
+    /// Generates an Ed25519 identity key, and prints its peer id
     New {
         /// Where to write the identity. It must not exist yet
         file: PathBuf,
     },
     /// Prints the peer id of an identity
     Show {
-        /// A private key in libp2p's protobuf encoding, binary or base64; - is standard input
+        /// A private key in libp2p's protobuf encoding, binary or base64, or - for standard input
         file: PathBuf,
     },
 }
@@ -63,7 +63,7 @@ fn decode_file(file: &[u8]) -> Result<Keypair, String> {
         return Err("it is empty".into());
     }
     if text.contains("-----BEGIN ") {
-        return Err("it is PEM, as an ML-DSA key is".into());
+        return Err("it is PEM, so it may be an ML-DSA key".into());
     }
     let hex = digits
         .strip_prefix(b"0x")
@@ -74,7 +74,7 @@ fn decode_file(file: &[u8]) -> Result<Keypair, String> {
     }
     // A bare key may begin with any byte, but is seldom all text.
     if digits.is_ascii() && matches!(digits[0], b'{' | b'[' | b'"') {
-        return Err("it is JSON: put the key alone into a file".into());
+        return Err("it is JSON: put only the key into a file".into());
     }
     match BASE64.decode(&digits) {
         Ok(protobuf) => decode_protobuf(&Zeroizing::new(protobuf)),
@@ -86,7 +86,7 @@ fn decode_protobuf(protobuf: &[u8]) -> Result<Keypair, String> {
     if let Some(key) = protobuf.strip_prefix(LEGACY_ED25519_PREFIX) {
         return decode_legacy_ed25519(key);
     }
-    // libp2p takes anything without a key type for RSA, and would blame that.
+    // libp2p treats anything without a key type as RSA, and would give a misleading error.
     let without_line_end = protobuf
         .strip_suffix(b"\r\n")
         .or(protobuf.strip_suffix(b"\n"));

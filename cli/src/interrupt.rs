@@ -16,7 +16,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 static IS_INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
-/// From now on Ctrl-C only sets a flag, so the caller must look at it wherever it waits.
+/// From now on Ctrl-C only sets a flag, so the caller must check it wherever it waits.
 pub fn catch() -> Result<(), Fatal> {
     signal_hook::flag::register(SIGINT, IS_INTERRUPTED.clone()).map_err(Fatal::local)?;
     Ok(())

@@ -26,7 +26,8 @@ pub fn load(path: &Path) -> Result<MlDsaKey, Fatal> {
     let key = MlDsaKey::from_pkcs8_pem(&pem).map_err(|cause| Fatal::bad_file(path, cause))?;
     if has_wrong_expanded_key(&pem) {
         let finding = "its seed and its expanded key do not match, so it is damaged. A node uses \
-                       the seed alone, and other programs may refuse the file";
+                       only the seed, but other programs may refuse the file. Restore it from a \
+                       backup";
         warn_of(path, finding);
     }
     Ok(key)

@@ -23,8 +23,8 @@ use self::exit::Fatal;
 #[cfg(fuzzing)]
 pub use self::{probe::input::read_targets, signed::rewrite_signed_list};
 
-/// Probes libp2p nodes for the hybrid post-quantum Noise handshake, and looks after their keys
-/// and rules.
+/// Probes libp2p nodes for the hybrid post-quantum Noise handshake, and manages their keys and
+/// rules.
 #[derive(Parser)]
 #[command(
     name = "noise-hfs",
@@ -47,9 +47,9 @@ struct Tool {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Tells which handshakes each node completes
+    /// Shows which handshakes each node completes
     Probe(Box<probe::Args>),
-    /// Adds what the nodes show to a known-peers file, and never loosens a rule
+    /// Probes nodes, and adds their rules to a known-peers file. Never loosens a rule
     Pin(Box<pin::Args>),
     /// Denies peers in a known-peers file
     Revoke(revoke::Args),
@@ -57,31 +57,31 @@ enum Command {
     AddDefault(add_default::Args),
     /// Adds a signature to a known-peers file, which makes it a signed list
     Sign(signed::sign::Args),
-    /// Puts a signed list in force, if enough of the named signers have signed it
+    /// Installs a signed list, if enough trusted signers have signed it
     Accept(signed::accept::Args),
-    /// Makes a node's identity, or prints its peer id
+    /// Generates a node's identity key, or prints its peer id
     #[command(
         subcommand,
         after_help = "Examples:\n  noise-hfs identity new node.id\n  noise-hfs identity show node.id"
     )]
     Identity(identity::Command),
-    /// Writes a new ML-DSA-65 key, and prints its fingerprint
+    /// Generates an ML-DSA-65 key, and prints its fingerprint
     #[command(after_help = "Example:\n  noise-hfs keygen node.key")]
     Keygen {
         /// Where to write the key. It must not exist yet
         file: PathBuf,
     },
-    /// Prints the fingerprint of a key
+    /// Prints the fingerprint of an ML-DSA key
     #[command(after_help = "Example:\n  noise-hfs fingerprint node.key")]
     Fingerprint {
         /// A key from `keygen`, or - for standard input
         file: PathBuf,
     },
-    /// Tells what a node would do with known-peers files: their faults, or their counts and digest
+    /// Checks known-peers files, and prints their errors, or their rule counts and digest
     #[command(after_help = "Example:\n  noise-hfs check known_peers")]
     Check {
-        /// The known-peers file, or - for standard input. Several are also summed up together, as
-        /// a node that watches them has them
+        /// The known-peers file, or - for standard input. With several files, also shows the
+        /// combined rules of a node that watches them all
         #[arg(value_name = "FILE", required = true)]
         files: Vec<PathBuf>,
     },
@@ -107,13 +107,13 @@ pub fn main() -> ExitCode {
     })
 }
 
-/// A key of several words would otherwise be printed, as an unknown flag or a bad address.
+/// Without this check, an error about an unknown flag or a bad address would print the key.
 fn refuse_keys_as_arguments() -> Result<(), Fatal> {
     let is_key = |text: &str| text.contains("-----BEGIN") || text.contains("/key/swarm/psk/");
     if std::env::args_os().any(|argument| is_key(&argument.to_string_lossy())) {
         return Err(Fatal::bad_input(
-            "an argument is a key itself, where the path of its file belongs. To pass a key from a \
-             variable, give `-` as the path, and pipe it in",
+            "an argument contains the key itself instead of the path of a key file. To pass a key \
+             from a variable, give `-` as the path, and pipe it in",
         ));
     }
     Ok(())

@@ -26,8 +26,9 @@ use crate::{
 #[derive(clap::Args)]
 #[group(skip)]
 #[command(after_help = "\
-Each line of the peer gets the rule `deny`, and keeps its comment. A peer with no line gets one. \
-In a list that `accept` has installed, the `deny` goes below the list, and stays when a new one comes.
+Changes the rule on each of the peer's lines to `deny`, and keeps the comments. If the peer has no \
+line, one is added. In a file that `accept` has installed, the `deny` is added below the signed \
+list, and is kept when a new list is installed.
 
 Example:
   noise-hfs revoke known_peers 12D3KooWRs1jKGYoTMLAHF9vRWebvwBSpnwXTrci6hjY71wkBQDx")]
@@ -89,8 +90,8 @@ pub fn run(args: &Args) -> Result<Exit, Fatal> {
     print_about(path, format!("{revoked} revoked, {unchanged} unchanged"))?;
     if let Some(faults) = faults {
         let finding = format!(
-            "{faults}. A running node takes the `deny` all the same, but none starts until this \
-             is fixed"
+            "{faults}. A running node applies the `deny` anyway, but no node can start with this \
+             file until you fix the error"
         );
         warn_of(path, &finding);
     } else if rules.needs_default() {
@@ -112,8 +113,7 @@ fn has_a_rule_line(text: &str) -> bool {
     first_words.any(|who| who == "*" || parse_peer(who).is_some())
 }
 
-/// The old rule does not stay beside `deny`. If it did, deleting the `deny` would bring a stolen
-/// key back.
+/// `deny` replaces the old rule. If both were kept, deleting the `deny` would restore a stolen key.
 fn deny(line: &Line<'_>) -> Option<Edit> {
     match line.peer_and_rule()? {
         (_, Rule::Deny) => None,
@@ -133,7 +133,8 @@ fn print_changes<'a>(
             Some(old) => print(format!("revoked {peer}, which had `{old}`"))?,
             None => {
                 print(format!("revoked {peer}"))?;
-                let finding = format!("{peer} had no line: make sure that it is the right peer");
+                let finding =
+                    format!("{peer} had no line in the file: check that the peer id is correct");
                 warn_of(path, &finding);
             }
         }

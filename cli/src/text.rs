@@ -17,12 +17,12 @@ pub fn decode(bytes: &[u8]) -> String {
     encoding_rs::UTF_8.decode(bytes).0.into_owned()
 }
 
-/// A secret store or an environment variable often holds a file with `\n` for each line end.
+/// A secret store or an environment variable often has a literal `\n` in place of each line ending.
 pub fn check_line_ends(text: &str) -> Result<(), &'static str> {
     if text.contains("\\n") && text.trim().lines().count() == 1 {
         return Err(
-            "its line ends are written as the two characters `\\n`: `printf '%b'` turns them into \
-             real ones",
+            "its line endings are written as the two characters `\\n`: convert them with \
+             `printf '%b'`",
         );
     }
     Ok(())
@@ -62,7 +62,7 @@ pub fn read_up_to(buffer: &mut Vec<u8>, path: &Path, count: u64) -> Result<usize
 
 fn read_whole(buffer: &mut Vec<u8>, path: &Path, limit: usize) -> Result<(), Fatal> {
     if read_up_to(buffer, path, limit as u64 + 1)? > limit {
-        let cause = format!("it is over the limit of {limit} bytes");
+        let cause = format!("it is larger than the limit of {limit} bytes");
         return Err(Fatal::bad_file(path, cause));
     }
     Ok(())
@@ -71,7 +71,7 @@ fn read_whole(buffer: &mut Vec<u8>, path: &Path, limit: usize) -> Result<(), Fat
 fn open(path: &Path) -> io::Result<Box<dyn Read>> {
     static IS_STDIN_READ: AtomicBool = AtomicBool::new(false);
     match path.to_str() {
-        // A second read would get nothing, and pass for a file with no rules or no addresses.
+        // A second read would get nothing, and look like a file with no rules or no addresses.
         Some("-") if IS_STDIN_READ.swap(true, Ordering::Relaxed) => {
             Err(io::Error::other("only one file can be standard input"))
         }

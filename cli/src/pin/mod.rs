@@ -1,4 +1,4 @@
-//! `pin`: adds what the nodes show to a known-peers file.
+//! `pin`: probes nodes, and adds their rules to a known-peers file.
 
 mod plan;
 
@@ -29,20 +29,22 @@ use crate::{
 #[derive(clap::Args)]
 #[group(skip)]
 #[command(after_help = "\
-A rule is only ever added or tightened. A node that has another key, was rolled back or cannot be \
-reached keeps its lines. One that lacks hybrid gets none, since anyone on the path can make it seem so. \
-No `*` line is added, and a node needs one: use `add-default` on a new file.
+Writes each node's fingerprint, or `hybrid` if it has no ML-DSA key. Rules are only added or \
+tightened. A node's lines are not changed if it presents a different key, no longer supports the \
+hybrid handshake, or cannot be reached. No rule is added for a node that declines the hybrid \
+handshake, because an attacker on the network path can fake that. A node requires a `*` line, \
+which this command does not add, so run `add-default` on a new file.
 
-Exit status: 0 if every node has a rule that it meets, 1 if one does not, 2 for bad input or a \
+Exit status: 0 if every node has a rule that it satisfies, 1 if one does not, 2 for bad input or a \
 file that cannot be written, 130 after Ctrl-C.
 
 Examples:
   noise-hfs pin known_peers --file fleet.txt
   noise-hfs pin known_peers --dry-run /dnsaddr/fleet.example")]
 pub struct Args {
-    /// The known-peers file. It is created if need be
+    /// The known-peers file. It is created if it does not exist
     file: PathBuf,
-    /// Print what would change, and leave the file as it is
+    /// Print what would change, without changing the file
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
@@ -54,12 +56,12 @@ pub fn run(args: &Args) -> Result<Exit, Fatal> {
     let ids = args.options.ids();
     if !ids.iter().copied().any(Id::is_hybrid) {
         return Err(Fatal::bad_input(
-            "pin needs a hybrid attempt, which --protocol leaves out",
+            "pin needs a hybrid attempt: add `hybrid` to --protocol, or leave that option out",
         ));
     }
     check_file_name(path)?;
     let store = Store::find(path)?;
-    // The file is parsed before the scan, so that a fault in it shows at once.
+    // The file is parsed before the scan, so that an error in it is reported at once.
     let bytes_before_scan = store.read_or_empty()?;
     let mut reading = parse(path, &bytes_before_scan)?;
 
@@ -111,8 +113,8 @@ fn parse(path: &Path, bytes: &[u8]) -> Result<Reading, Fatal> {
     if signed::is_installed(&text) {
         return Err(Fatal::not_replaced(
             path,
-            "`accept` has installed it, and only a `deny` may be added: pin in a second file, or in \
-             the governors' copy",
+            "it is a signed list that `accept` has installed, so only `deny` lines may be added. \
+             Put the pins in a second file, or in the copy that the governors sign",
         ));
     }
     rules::parse(path, &text)
@@ -122,7 +124,8 @@ fn check_file_name(path: &Path) -> Result<(), Fatal> {
     let name = path.to_string_lossy();
     if name == "-" {
         return Err(Fatal::bad_input(
-            "pin edits a file: name one, and add --dry-run to only print the lines",
+            "pin edits a file, so give a path instead of `-`. To only print the lines, add \
+             --dry-run",
         ));
     }
     if !path.exists() && name.parse::<Address>().is_ok() {
@@ -148,7 +151,7 @@ fn apply(bytes: &[u8], changes: &[Change<'_>]) -> Result<Vec<u8>, String> {
     let mut appended = Vec::new();
     for change in changes {
         match lines_by_peer.get(&change.peer).map(Vec::as_slice) {
-            // `any` may not stand beside another rule, so it is replaced.
+            // `any` cannot be combined with another rule, so it is replaced.
             Some(lines) if change.old == Some(Rule::Any) => {
                 let set_rule = |line| Edit::set_rule(line, &change.new);
                 edits.extend(lines.iter().filter_map(set_rule));
@@ -157,7 +160,7 @@ fn apply(bytes: &[u8], changes: &[Change<'_>]) -> Result<Vec<u8>, String> {
             _ => appended.push(change.line()),
         }
     }
-    // New peers come last, so that none stands between the lines of the file's last peer.
+    // New peers come last, so that none appears between the lines of the file's last peer.
     edits.extend(Edit::add_rules(&file, appended));
     file.apply(edits)
 }

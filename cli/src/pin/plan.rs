@@ -1,5 +1,5 @@
-//! Decides what `pin` changes. A rule comes only from a handshake that the file already accepts,
-//! so no change can let in a peer that the file refuses.
+//! Decides what `pin` changes. A rule comes only from a handshake that the file already accepts, so
+//! no change can admit a peer that the file refuses.
 
 use std::{collections::HashMap, io};
 
@@ -8,7 +8,7 @@ use libp2p_noise_hfs::{Error, KnownPeers, Refusal, Rule, Security, internal::rul
 
 use crate::probe::{Format, Node, Tally, strictest_rule, strictness};
 
-/// What one address showed.
+/// The result of probing one address.
 pub struct Sighting {
     /// The address. It is escaped, so it has no line end and can go into a comment.
     name: String,
@@ -93,7 +93,8 @@ impl<'a> Plan<'a> {
         for candidate in candidates(rules, sightings) {
             plan.consider(candidate, rules, tally);
         }
-        // Judged by the new rules, a peer's weaker address is reported in the run that pins it.
+        // Check against the new rules, so that the run that pins a peer also reports any of its
+        // addresses that do not satisfy the pin.
         for sighting in sightings {
             plan.judge(sighting, rules, tally);
         }
@@ -109,8 +110,9 @@ impl<'a> Plan<'a> {
             self.unchanged += 1;
         } else if change.new == Rule::Any {
             let cause = format!(
-                "it declined hybrid, or someone on the path made it seem so. To exempt it from a \
-                 later `* hybrid` or `* deny`, add this line to the file: {} any",
+                "it declined the hybrid handshake, or an attacker on the network path faked that. \
+                 To exempt it from a later `* hybrid` or `* deny`, add this line to the file: {} \
+                 any",
                 change.peer
             );
             self.fail(change.name, &cause);
@@ -184,13 +186,19 @@ fn explain(error: &Error, rules: &KnownPeers, peer: &PeerId, security: &Security
     match reason {
         Refusal::OtherKey(shown) => format!(
             "its key has changed from {} to {shown}, or it is an impostor. If `noise-hfs \
-             fingerprint` prints the new one on that node, accept it by adding this line to the \
-             file: {line}",
+             fingerprint` prints the new fingerprint on that node, accept it by adding this line \
+             to the file: {line}",
             rules.rule(peer)
         ),
-        Refusal::NotHybrid => format!("{error}. It was rolled back, or the path forces /noise"),
+        Refusal::NotHybrid => format!(
+            "{error}. Either it was rolled back to a version without the hybrid handshake, or \
+             something on the network path forces /noise"
+        ),
         Refusal::Denied if own_rule(rules, peer).is_none() => {
-            format!("`* deny` keeps it out. To make it a member, add this line to the file: {line}")
+            format!(
+                "the default rule `* deny` refuses it. To admit it, add this line to the file: \
+                 {line}"
+            )
         }
         _ => error.to_string(),
     }

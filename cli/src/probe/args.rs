@@ -16,8 +16,9 @@ use super::{
 
 #[derive(clap::Args)]
 #[command(after_help = "\
-Exit status: 0 if every node completes a hybrid handshake under either id (with --known-peers: \
-a handshake that its rule accepts), 1 if one does not, 2 for bad input, 130 after Ctrl-C.
+Exit status: 0 if every node completes a hybrid handshake under either protocol id (with \
+--known-peers: a handshake that its rule accepts), 1 if one does not, 2 for bad input, 130 after \
+Ctrl-C.
 
 Examples:
   noise-hfs probe /ip4/127.0.0.1/tcp/4001 localhost:4002
@@ -28,10 +29,10 @@ pub struct Args {
     /// Print JSON instead of a table
     #[arg(long)]
     pub json: bool,
-    /// Check each node against its rule in this file; - is standard input
+    /// Check each node against its rule in this file, or - for standard input
     #[arg(long, value_name = "FILE")]
     pub known_peers: Option<PathBuf>,
-    /// With --known-peers: also fail if the rule of a node demands less than this
+    /// With --known-peers: also fail if a node's rule is weaker than this
     #[arg(
         long,
         value_name = "RULE",
@@ -46,18 +47,19 @@ pub struct Args {
     pub options: Options,
 }
 
-// The options that `pin` takes too. This is no doc comment, because clap would print that as help.
+// The options that `pin` takes too. This is not a doc comment, because clap would print that as
+// help.
 #[derive(clap::Args)]
 pub struct Options {
-    /// HOST:PORT, or a multiaddr of TCP, WebSocket or /dnsaddr. A /p2p/PEER_ID at its end is
-    /// checked. Commas may join several
+    /// HOST:PORT, or a TCP, WebSocket or /dnsaddr multiaddr. If it ends in /p2p/PEER_ID, the peer
+    /// id is checked. Separate several with spaces or commas
     #[arg(value_name = "ADDR", required_unless_present = "files")]
     pub targets: Vec<String>,
-    /// Read addresses from a list, or every multiaddr from JSON, YAML, TOML and the like; - is
-    /// standard input
+    /// Read addresses from a list, or every multiaddr in a JSON, YAML, TOML or similar file. Use -
+    /// for standard input
     #[arg(long = "file", value_name = "FILE")]
     pub files: Vec<PathBuf>,
-    /// Try only these: hybrid, classical, tls, or their protocol ids
+    /// Try only these protocols: hybrid, classical, tls, or their protocol ids
     #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = ids::parse)]
     protocol: Vec<&'static [Id]>,
     /// The probe's own identity: a private key in libp2p's protobuf encoding, binary or base64
@@ -72,7 +74,7 @@ pub struct Options {
     /// The nodes' Noise prologue
     #[arg(long, value_name = "HEX", value_parser = parse_hex)]
     pub prologue: Option<Box<[u8]>>,
-    /// PEM certificates to trust for /wss, beside the public authorities
+    /// PEM certificates to trust for /wss, in addition to Mozilla's root certificates
     #[arg(long, value_name = "FILE")]
     pub ca: Option<PathBuf>,
     /// The DNS server to ask instead of the system's, as IP or IP:PORT

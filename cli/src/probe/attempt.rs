@@ -1,4 +1,4 @@
-//! What came of proposing one protocol id.
+//! The result of proposing one protocol id.
 
 use std::fmt;
 

@@ -1,4 +1,4 @@
-//! `probe`: tells which handshakes each of some libp2p nodes completes.
+//! `probe`: shows which handshakes each node completes.
 //!
 //! `input` reads the addresses, `dial` turns each into nodes, and `report` prints those. A `node`
 //! is the `attempt`s at one address, one for each of the protocol `ids`. A dry run gives each node
@@ -117,7 +117,8 @@ fn goal(args: &Args, ids: &[Id]) -> Result<Goal, Fatal> {
     let tries_hybrid = ids.iter().copied().any(Id::is_hybrid);
     if !tries_hybrid && has_rules {
         return Err(Fatal::bad_input(
-            "--known-peers needs a hybrid attempt, which --protocol leaves out",
+            "--known-peers needs a hybrid attempt: add `hybrid` to --protocol, or leave that \
+             option out",
         ));
     }
     Ok(if has_rules {

@@ -1,4 +1,4 @@
-//! What the attempts at one address add up to.
+//! The combined result of the attempts at one address.
 
 use std::{collections::BTreeSet, fmt::Display, net::SocketAddr};
 
@@ -16,9 +16,9 @@ use super::{
 };
 use crate::exit::escape;
 
-const ONLY_ALIAS: &str = "it speaks hybrid only under the id /noise-mlkem768-hfs/0.1.0, which a \
-                          node does not offer by default. If yours do, add `--protocol \
-                          /noise-mlkem768-hfs/0.1.0`";
+const ONLY_ALIAS: &str = "it supports the hybrid handshake only under the id \
+                          /noise-mlkem768-hfs/0.1.0, which a node does not offer by default. If \
+                          your nodes offer it, add `--protocol /noise-mlkem768-hfs/0.1.0`";
 
 pub struct Node {
     /// The target, as the user wrote it.

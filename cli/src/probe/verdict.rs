@@ -1,4 +1,4 @@
-//! The dry run: what a known-peers file makes of a node.
+//! The dry run: whether a known-peers file accepts a node.
 
 use libp2p::PeerId;
 use libp2p_noise_hfs::{KnownPeers, Rule, Security, internal::rules_of};
@@ -10,7 +10,7 @@ pub struct DryRun {
     pub requirement: Option<Requirement>,
 }
 
-/// The least that the rule of each node must demand.
+/// The weakest rule that a node may have.
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Requirement {
     /// `hybrid` or a fingerprint

@@ -1,4 +1,4 @@
-//! What a file has besides its content, on Unix.
+//! A file's owner, group and extended attributes, on Unix.
 
 use std::{
     ffi::OsString,
@@ -44,10 +44,10 @@ fn copy_extended(old: &File, new: &File) -> io::Result<()> {
     }
     let mut names = names(old)?;
     names.retain(|name| !CONTENT_HASHES.iter().any(|hash| name == hash));
-    // The ACL comes last, because it may take away the right to write the others.
+    // The ACL comes last, because it may remove the permission to write the others.
     names.sort_by_key(|name| name == ACL);
     for name in names {
-        // Setting an SELinux label takes a right even if the value stays the same.
+        // Setting an SELinux label needs permission even if the value stays the same.
         if let Some(value) = old.get_xattr(&name)?
             && new.get_xattr(&name)?.as_ref() != Some(&value)
         {

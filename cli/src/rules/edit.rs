@@ -16,7 +16,7 @@ pub struct Original {
     byte_order_mark: Vec<u8>,
     /// The rest of the file, as UTF-8. A comment may hold bytes that are not valid in it.
     bytes: Vec<u8>,
-    /// The same, with `?` for each invalid byte, so that a position holds in both.
+    /// The same, with `?` for each invalid byte, so that offsets are the same in both.
     text: String,
 }
 
@@ -90,7 +90,7 @@ impl Original {
         })
     }
 
-    /// What the lines of an `Edit` must come from.
+    /// The text that the lines of an `Edit` must be taken from.
     pub fn text(&self) -> &str {
         &self.text
     }
@@ -127,7 +127,7 @@ impl Original {
         Ok(file)
     }
 
-    /// That of the first line.
+    /// The line ending of the first line.
     fn line_end(&self) -> &[u8] {
         let first = lines(&self.text).next().map(|line| line.end());
         first

@@ -1,4 +1,4 @@
-//! The lines of a known-peers file, with their places in it.
+//! The lines of a known-peers file, with their positions.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -131,7 +131,7 @@ pub fn lines_of_peers<'a>(
 /// The peer id of a line, unless it is written as a CID.
 fn base58_peer_id(line: Line<'_>) -> Option<&str> {
     let who = words(line.before_comment()).next()?;
-    // A CID in base64 may have a `/` in it, and is no address for that.
+    // A CID in base64 may have a `/` in it, which does not make it an address.
     let id = match who.strip_prefix('/') {
         Some(address) => address.trim_end_matches('/').rsplit('/').next()?,
         None => who,

@@ -1,7 +1,7 @@
 //! Known-peers files. The parser is the one that a node uses, so the two cannot disagree.
 //!
 //! `line` splits a file into lines, and `warnings` finds likely mistakes in one. `edit` makes the
-//! bytes of a changed file, and `store` puts them in place.
+//! bytes of a changed file, and `store` writes them.
 
 #[cfg(unix)]
 mod attributes;
@@ -43,8 +43,8 @@ pub fn decode<'a>(path: &Path, bytes: &'a [u8]) -> Result<Cow<'a, str>, Fatal> {
     known_peers::decode(bytes).map_err(|cause| Fatal::bad_file(path, cause))
 }
 
-/// Fails on a line with a fault. Unlike a node, it takes a file that is still being made: one with
-/// no `*` line, or a list that has changed since it was signed.
+/// Fails on an invalid line. Unlike a node, it accepts an unfinished file: one with no `*` line, or
+/// a list that has changed since it was signed.
 pub fn parse(path: &Path, text: &str) -> Result<Reading, Fatal> {
     let reading = Reading::of_new_list(text);
     match describe_faults(&reading) {
@@ -53,7 +53,7 @@ pub fn parse(path: &Path, text: &str) -> Result<Reading, Fatal> {
     }
 }
 
-/// The first fault of a line, and how many more there are.
+/// The error of the first invalid line, and how many more errors there are.
 pub fn describe_faults(reading: &Reading) -> Option<String> {
     match &reading.faults[..] {
         [] => None,

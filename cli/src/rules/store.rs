@@ -1,4 +1,4 @@
-//! Replaces a file atomically, and makes runs of the tool take turns at it.
+//! Replaces a file atomically, under a lock that serialises runs of the tool.
 
 use std::{
     ffi::OsString,
@@ -14,7 +14,7 @@ use crate::{
     interrupt,
 };
 
-/// The limit that Linux has too.
+/// The same limit as Linux has.
 const MAX_SYMLINKS: usize = 40;
 /// A run holds the lock only while it reads and writes the file.
 const MAX_WAIT_FOR_LOCK: Duration = Duration::from_secs(60);
@@ -22,7 +22,7 @@ const MAX_WAIT_FOR_LOCK: Duration = Duration::from_secs(60);
 const SILENT_WAIT_FOR_LOCK: Duration = Duration::from_secs(1);
 const LOCK_POLL_INTERVAL: Duration = Duration::from_millis(20);
 
-/// The place of a file that a command changes. The file itself need not exist.
+/// The location of a file that a command changes. The file itself need not exist.
 pub struct Store<'a> {
     /// The path as the user gave it.
     name: &'a Path,
@@ -37,7 +37,9 @@ pub struct Lock(File);
 impl<'a> Store<'a> {
     pub fn find(name: &'a Path) -> Result<Self, Fatal> {
         if name == Path::new("-") {
-            return Err(Fatal::bad_input("this command changes a file: name one"));
+            return Err(Fatal::bad_input(
+                "this command edits a file, so give a path instead of `-`",
+            ));
         }
         let mut path = path::absolute(name).map_err(|cause| Fatal::bad_file(name, cause))?;
         for _ in 0..MAX_SYMLINKS {
@@ -53,7 +55,7 @@ impl<'a> Store<'a> {
                 Err(_) => return Ok(Self { name, path, folder }),
             }
         }
-        Err(Fatal::bad_file(name, "its symlinks go round in a circle"))
+        Err(Fatal::bad_file(name, "its symbolic links form a loop"))
     }
 
     /// A file that does not exist reads as empty. One that cannot be read is an error.
@@ -91,7 +93,8 @@ impl<'a> Store<'a> {
                 has_said_that_it_waits = true;
             }
         }
-        let cause = "another program has held the lock for a minute";
+        let cause =
+            "another program has held the lock for a minute. Try again when it has finished";
         Err(cannot_lock(io::Error::other(cause)))
     }
 
@@ -129,8 +132,8 @@ impl<'a> Store<'a> {
         let cannot_write = |cause: io::Error| {
             let hint = match cause.kind() {
                 io::ErrorKind::ResourceBusy | io::ErrorKind::ReadOnlyFilesystem => {
-                    ". A file that is mounted on its own cannot be replaced: mount its folder, \
-                     writable"
+                    ". A file that is mounted on its own cannot be replaced: mount its folder \
+                     instead, with write access"
                 }
                 _ => "",
             };
@@ -173,7 +176,7 @@ impl<'a> Store<'a> {
         }
     }
 
-    /// When in doubt the file exists, so that one which cannot be read is never taken as missing.
+    /// Returns true on an error, so that an unreadable file is never treated as missing.
     pub fn exists(&self) -> bool {
         self.path.try_exists().unwrap_or(true)
     }

@@ -31,7 +31,7 @@ pub fn print_missing_default(path: &Path, rules: &RuleSet) {
     }
 }
 
-/// The first line that a terminal shows otherwise than a node reads it.
+/// The first line that a terminal may display differently from how a node parses it.
 pub fn hidden_text(text: &str) -> Option<String> {
     // A terminal shows these two alike.
     fn kind_of(end: &str) -> &str {
@@ -49,8 +49,8 @@ pub fn hidden_text(text: &str) -> Option<String> {
         let odd_end = end.chars().next().filter(|_| end != usual_end);
         let character = content.chars().find(|&it| can_hide_text(it)).or(odd_end)?;
         Some(format!(
-            "line {}: it has the character U+{:04X}, so a terminal may not show the rules as they \
-             are: take it out",
+            "line {}: it has the character U+{:04X}, which can make a terminal display the rules \
+             incorrectly: remove it",
             line.number, character as u32
         ))
     })
@@ -136,8 +136,8 @@ fn open_comment(last: Line<'_>) -> Option<String> {
     let is_open = last.comment().is_some() && last.end().is_empty();
     is_open.then(|| {
         format!(
-            "line {}: the file ends in a comment with no line end, so a rule that is appended \
-             runs into it: end the line",
+            "line {}: the file ends in a comment with no line ending, so an appended rule would \
+             become part of the comment: add a line ending",
             last.number
         )
     })

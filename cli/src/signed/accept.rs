@@ -1,4 +1,4 @@
-//! `accept`: puts a signed list in force, if enough of the named signers have signed it.
+//! `accept`: installs a signed list, if enough of the signers in `--signer` have signed it.
 
 use std::{collections::HashSet, num::NonZeroUsize, path::PathBuf, sync::Arc};
 
@@ -27,13 +27,13 @@ use crate::{
                             --signer <FINGERPRINT>... [--dry-run]"
 )]
 #[command(after_help = "\
-NEW must be for the network, have enough signatures, not have expired, and have a serial above \
-that of LIVE. Otherwise LIVE is left as it is. Only what was signed is installed, and the lines that \
-you have added below the list stay as they are.
+Installs NEW as LIVE if it is for the given network, has enough signatures, has not expired, and \
+has a higher serial number than LIVE. Otherwise LIVE is not changed. Only what was signed is \
+installed, and any lines that you have added below the list are kept.
 
-Exit status: 0 if NEW is in force, now or already. 1 if it is refused. 2 for bad arguments, a \
-file that cannot be read or written, or a broken line of your own, in which case NEW is installed \
-all the same. 3 if NEW is in force but the result cannot be printed. 130 after Ctrl-C.
+Exit status: 0 if NEW is now installed, or already was. 1 if it is refused. 2 for bad arguments, a \
+file that cannot be read or written, or an invalid line that you added to LIVE (in that last case, \
+NEW is installed anyway). 3 if NEW is installed but the result cannot be printed. 130 after Ctrl-C.
 
 Example:
   noise-hfs accept known_peers - --network consortium --threshold 2 --signer $A $B $C < list")]
@@ -57,7 +57,7 @@ pub struct Args {
         value_parser = parse_signers
     )]
     signers: Vec<HashSet<Fingerprint>>,
-    /// Print what would change, and leave LIVE as it is
+    /// Print what would change, without changing LIVE
     #[arg(long)]
     dry_run: bool,
 }
@@ -66,7 +66,7 @@ pub struct Args {
 struct Verified {
     header: Header,
     rules: Arc<RuleSet>,
-    /// Those of the named signers.
+    /// The signatures by signers in `--signer`.
     signature_lines: Vec<String>,
 }
 
@@ -108,8 +108,8 @@ pub fn run(args: &Args) -> Result<Exit, Fatal> {
     }
     Err(Fatal::bad_file(
         &args.live,
-        "correct or delete each line named above. Until then no node can start with this file, \
-         and a running node takes only its `deny` lines",
+        "correct or delete each line named above. Until then no node can start with this file, and \
+         a running node applies only its `deny` lines",
     ))
 }
 
@@ -122,9 +122,9 @@ fn print_result(
 ) -> Result<(), Fatal> {
     for peer in &replacement.moved_bans {
         let finding = format!(
-            "it was unsigned or had been edited, so the `deny` of {peer} is kept. That may have \
-             been the governors', who have lifted it: to lift it too, delete its line at the end \
-             of the file"
+            "it was unsigned or had been edited, so the `deny` of {peer} is kept. The ban may have \
+             come from an earlier list, and the new list does not have it. To lift it on this node \
+             too, delete its line at the end of the file"
         );
         warn_of(&args.live, &finding);
     }
@@ -136,8 +136,8 @@ fn print_result(
         if live.matches_header {
             return print_about(&args.live, format!("serial {serial} is in force already"));
         }
-        let finding = "its rules were edited after they were accepted, and this undoes the edits: \
-                       keep any rule but a `deny` in a second file";
+        let finding = "its rules were edited after they were accepted, and this undoes the edits. \
+                       Put local rules other than `deny` in a second file";
         warn_of(&args.live, finding);
     }
     let summary = changes.summary();
@@ -148,7 +148,7 @@ fn print_result(
     )
 }
 
-/// One argument may be a whole file of fingerprints, however that was saved.
+/// One argument may be a whole file of fingerprints, with any line endings or byte order mark.
 fn parse_signers(text: &str) -> Result<HashSet<Fingerprint>, ParseError> {
     text.split(',').flat_map(words).map(str::parse).collect()
 }
@@ -157,7 +157,8 @@ fn distinct_signers(args: &Args) -> Result<HashSet<Fingerprint>, Fatal> {
     let signers: HashSet<_> = args.signers.iter().flatten().copied().collect();
     if signers.len() < args.threshold.get() {
         return Err(Fatal::bad_input(format!(
-            "--threshold is {}, but the number of different signers is {}",
+            "--threshold is {}, but the number of different signers is {}: add fingerprints to \
+             --signer, or lower the threshold",
             args.threshold,
             signers.len()
         )));
@@ -189,7 +190,7 @@ fn verify(bytes: &[u8], args: &Args, signers: &HashSet<Fingerprint>) -> Result<V
         return Err("its rules are not those that were signed: it was changed or cut short".into());
     }
     if reading.rules.is_empty() {
-        return Err("it has no rule, so no node would load it".into());
+        return Err("it has no rules, so no node would load it".into());
     }
     let signature_lines = trusted_signatures(&list, signers, args.threshold.get())?;
     if Time::now() >= header.expires {
@@ -250,16 +251,16 @@ fn check_serial(
     let conflict = format!("another list with the same serial, {serial}, is in force");
     if new.header.digest == live.digest {
         return Err(format!(
-            "{conflict}, with the same rules and another expiry. The governors must renew the \
-             list with the next serial"
+            "{conflict}, with the same rules and a different expiry. The governors must renew the \
+             list with the next serial number"
         ));
     }
     // The exit status must say that the list was refused, even if this cannot be printed.
     let _ = changes.print();
     Err(format!(
-        "the governors have forked: {conflict} ({}). Denied only by the list in force: {}. Denied \
-         only by this list: {}. The governors must start from the list in force, and sign the \
-         next serial with the `deny` lines of both",
+        "the list has forked: {conflict} ({}). Denied only by the list in force: {}. Denied only \
+         by this list: {}. The governors must start from the list in force, and sign the next \
+         serial number with the `deny` lines of both",
         changes.summary(),
         join_peers(&denied_only_by(live_rules, &new.rules)),
         join_peers(&denied_only_by(&new.rules, live_rules)),

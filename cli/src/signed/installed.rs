@@ -22,13 +22,13 @@ use crate::rules::{
     line::{Line, lines},
 };
 
-/// The file that is in force. Its signatures are not verified: it was accepted under the signers
-/// of its day, and whoever can write it needs no signature.
+/// The file that is in force. Its signatures are not verified: the set of signers may have changed
+/// since it was accepted, and an attacker who can write to it does not need a signature.
 #[derive(Default)]
 pub struct Installed {
-    /// Those above the end of the list. They have no header if the file is missing or unsigned.
+    /// The rules above the end marker. They have no header if the file is missing or unsigned.
     pub rules: Arc<RuleSet>,
-    /// Whether they are the rules that the header names.
+    /// Whether the rules match the digest in the header.
     pub matches_header: bool,
     /// Whether some line cannot be parsed.
     has_faults: bool,
@@ -53,9 +53,12 @@ pub fn is_installed(text: &str) -> bool {
 
 impl Installed {
     pub fn parse(bytes: &[u8], network: &Network) -> Result<Self, String> {
-        // Taking a damaged or an emptied file as unsigned would let any old list in.
+        // If a damaged or emptied file counted as unsigned, any old list would be accepted.
         let unknown = |cause| {
-            format!("its serial is unknown: {cause}. Restore it, or remove it to start afresh")
+            format!(
+                "its serial is unknown: {cause}. Restore it, or delete it to accept a list with \
+                 any serial number"
+            )
         };
         let text = known_peers::decode(bytes).map_err(|cause| unknown(cause.to_string()))?;
         let header = parse_header(&text).map_err(unknown)?;
@@ -79,7 +82,7 @@ impl Installed {
         };
         if header.network != *network {
             return Err(format!(
-                "it is a list of the network {}, not of {network}. To change networks, remove it",
+                "it is a list for the network {}, not for {network}. To change networks, remove it",
                 header.network
             ));
         }
@@ -92,7 +95,7 @@ impl Installed {
     }
 
     /// Replaces the list, and keeps the operator's own lines byte for byte. The new list has
-    /// nothing that a carrier could have added to it.
+    /// nothing that could have been added to it in transit.
     pub fn with_list(
         &self,
         header: &Header,

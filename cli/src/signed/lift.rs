@@ -1,4 +1,5 @@
-//! Makes a signer name each ban that a new list lifts, so that an old copy cannot lift one unseen.
+//! Makes a signer name each ban that a new list lifts, so that an old copy cannot lift one
+//! unnoticed.
 
 use std::{collections::HashSet, fmt, str::FromStr};
 
@@ -13,7 +14,7 @@ use crate::{probe::strictness, rules::line::parse_peer};
 pub enum Lift {
     /// The peer's `deny` line is gone.
     Peer(PeerId),
-    /// The rule of `*` is looser.
+    /// The default rule is looser.
     EveryoneElse,
 }
 

@@ -14,7 +14,7 @@ use libp2p_noise_hfs::{
 use crate::rules::line::{Line, lines};
 
 const SIGNATURE_MARKER: &str = "noise-hfs-signature";
-/// Bounds the work that a file from a stranger can cause.
+/// Bounds the work that an untrusted file can cause.
 pub const MAX_SIGNATURES: usize = 256;
 
 pub struct SignedList {
@@ -37,7 +37,7 @@ impl SignedList {
         let mut signatures = Vec::new();
         for line in lines(text).filter(is_signature) {
             if signatures.len() == MAX_SIGNATURES {
-                return Err(format!("it has over {MAX_SIGNATURES} signatures"));
+                return Err(format!("it has more than {MAX_SIGNATURES} signatures"));
             }
             let line_number = line.number;
             let value = parse_signature(line.text)

@@ -26,7 +26,7 @@ use self::list::SignedList;
 pub use self::list::rewrite_signed_list;
 use crate::exit::{Fatal, print, warn_of};
 
-/// The start of 2025. A clock that is earlier was never set.
+/// The start of 2025. A clock that shows an earlier time has not been set.
 const EARLIEST_TRUE_TIME: Time = Time {
     unix_seconds: 1_735_689_600,
 };
@@ -54,7 +54,7 @@ pub fn describe(path: &Path, text: &str, bans: &RuleSet) -> Result<(), Fatal> {
 pub fn remind_to_sign(path: &Path, rules: &RuleSet) {
     if rules.header.is_some() {
         let finding = "it is a signed list, and the change reaches other nodes only after `sign`. \
-                       If a node reads this very file, run `accept` before that node restarts";
+                       If a node reads this file directly, run `accept` before that node restarts";
         warn_of(path, finding);
     }
 }
@@ -72,7 +72,7 @@ fn warn_of_expiry(path: &Path, header: &Header) {
 fn check_clock(now: Time) -> Result<(), String> {
     if now < EARLIEST_TRUE_TIME {
         return Err(format!(
-            "this machine's clock says {now}, so no expiry can be judged: set it"
+            "this machine's clock says {now}, so the expiry cannot be checked: set the clock"
         ));
     }
     Ok(())

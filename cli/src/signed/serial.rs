@@ -1,7 +1,8 @@
 //! Decides which header `sign` signs.
 //!
-//! `sign` knows no governors, so a signature in a file proves nothing about its serial. Only the
-//! list in force does: a signer signs the next serial, or that same list.
+//! `sign` does not know who the governors are, so the signatures in a file do not prove that its
+//! serial number is right. Only the list in force shows that. A signer signs either that same list
+//! or the next serial number.
 
 use libp2p_noise_hfs::{
     RulesDigest,
@@ -14,15 +15,15 @@ use super::{
 };
 
 const DEFAULT_DAYS: u16 = 30;
-/// A later expiry is more likely a wrong clock than a wish.
+/// A later expiry is more likely to come from a wrong clock than to be intended.
 const MAX_UNASKED_DAYS: u16 = 400;
 
 /// What the signer asks for.
 pub struct Request<'a> {
     pub network: &'a Network,
-    /// Of the rules that are in the file now.
+    /// The digest of the rules that are in the file now.
     pub digest: RulesDigest,
-    /// Of the list in force.
+    /// The header of the list in force.
     pub previous: Option<&'a Header>,
     pub renews: bool,
     /// The signer states that no node has seen the signatures in the file.
@@ -35,7 +36,7 @@ pub struct Request<'a> {
 pub enum Step {
     /// It is the first signature of this new header.
     Start(Header),
-    /// It joins the signatures of this list.
+    /// It is added to the signatures of this list.
     Join(SignedList),
 }
 
@@ -49,8 +50,8 @@ impl Request<'_> {
         let header = &list.header;
         if header.network != *self.network {
             return Err(format!(
-                "it is a list of the network {}, not of {}. To make it one, delete its header and \
-                 its signatures",
+                "it is a list for the network {}, not for {}. To change its network, delete its \
+                 header and its signatures",
                 header.network, self.network
             ));
         }
@@ -60,8 +61,9 @@ impl Request<'_> {
             self.check_serial_is_free(&list)?;
             return self.start();
         }
-        self.check_joinable(&list)
-            .map_err(|cause| format!("{cause}. --renew starts the next serial"))?;
+        self.check_joinable(&list).map_err(|cause| {
+            format!("{cause}. To start the next serial number instead, add --renew")
+        })?;
         self.check_valid_for(header)?;
         Ok(Step::Join(list))
     }
@@ -71,20 +73,19 @@ impl Request<'_> {
         match self.previous {
             None if serial == 1 && (is_unchanged || self.is_unpublished) => Ok(()),
             None => Err(
-                "above serial 1, `sign` needs the list that is in force: give it as \
-                         --previous FILE. If serial 1 was never published, add --unpublished \
-                         to sign it again"
+                "to sign a serial number above 1, pass the list in force as --previous FILE. If \
+                 serial 1 was never published, add --unpublished to sign it again"
                     .into(),
             ),
             Some(previous) if header == previous || serial - 1 == previous.serial => Ok(()),
             Some(previous) if serial <= previous.serial => Err(format!(
-                "it is a stale copy: it has serial {serial}, and is not the list in force, which \
-                 has serial {}. Start from that list, and make your changes again",
+                "it is an outdated copy: it has serial {serial}, and is not the list in force, \
+                 which has serial {}. Start from that list, and make your changes again",
                 previous.serial
             )),
             Some(previous) => Err(format!(
-                "its serial, {serial}, does not follow {} of --previous. Either that is not the \
-                 list in force, or someone has edited this header",
+                "its serial, {serial}, does not follow {} of --previous. Either --previous is not \
+                 the list in force, or someone has edited this header",
                 previous.serial
             )),
         }
@@ -97,8 +98,9 @@ impl Request<'_> {
             return Ok(());
         }
         Err(format!(
-            "serial {} has already been signed, with other rules or another expiry. If that list \
-             was published, fetch it and give it as --previous. If it was not, add --unpublished",
+            "serial {} has already been signed, with different rules or a different expiry. If \
+             that list was published, fetch it and give it as --previous. If it was not, add \
+             --unpublished",
             list.header.serial
         ))
     }
@@ -119,7 +121,7 @@ impl Request<'_> {
         let last_serial = self.previous.map_or(0, |previous| previous.serial);
         let serial = last_serial
             .checked_add(1)
-            .ok_or("no serial can follow that of --previous")?;
+            .ok_or("--previous has the highest possible serial number, so no list can follow it")?;
         let expires = self.now.plus_days(self.valid_for.unwrap_or(DEFAULT_DAYS));
         if expires > Time::LAST {
             return Err(
@@ -150,8 +152,9 @@ impl Request<'_> {
         let asked_days = self.valid_for.map_or(0, |days| days + 1);
         if expires > now.plus_days(MAX_UNASKED_DAYS.max(asked_days)) {
             return Err(format!(
-                "it expires at {expires}, over {MAX_UNASKED_DAYS} days after this machine's \
-                 {now}. If both clocks are right, give a --valid-for that reaches it"
+                "it expires at {expires}, more than {MAX_UNASKED_DAYS} days after this machine's \
+                 time, {now}. If your clock and the first signer's are right, pass a --valid-for \
+                 that covers that date"
             ));
         }
         if list.signatures.len() == MAX_SIGNATURES {

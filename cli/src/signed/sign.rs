@@ -36,47 +36,49 @@ const MAX_DAYS: i64 = 36_500;
 #[derive(clap::Args)]
 #[group(skip)]
 #[command(after_help = "\
-It first prints how the rules differ from the list in force, and on a terminal it asks. If the \
-rules have changed since the last signature, or with --renew, it starts the next serial and drops \
-the old signatures. Otherwise it joins them.
+Prints how the rules differ from the list in force (the list that the nodes have installed), and \
+asks for confirmation if run on a terminal. If the rules have changed since the last signature, or \
+with --renew, it starts the next serial number and removes the old signatures. Otherwise it adds \
+your signature to them.
 
-The list must have a `*` line. If it drops a `deny` of the list in force, or loosens `*`, every \
-signer must say so with --lift.
+The list must have a `*` line. If it removes a `deny` that the list in force has, or loosens the \
+`*` rule, every signer must confirm that with --lift.
 
-Exit status: 0 if the list is signed, 1 if you answer no, 2 if it is not fit to sign.
+Exit status: 0 if the list is signed, 1 if you answer no, 2 for bad arguments or a list that \
+cannot be signed.
 
 Example:
   noise-hfs sign list --previous published --key governor.key --network consortium")]
 pub struct Args {
     /// The known-peers file, which is changed in place
     file: PathBuf,
-    /// The signer's ML-DSA key, from `keygen`; - is standard input
+    /// The signer's ML-DSA key, from `keygen`, or - for standard input
     #[arg(long, value_name = "KEY", required_unless_present = "dry_run")]
     key: Option<PathBuf>,
     /// The name of the network that the list is for
     #[arg(long, value_name = "NAME")]
     network: Network,
-    /// The list that is in force, such as your own node's. Needed above serial 1
+    /// The list in force, such as the one on your own node. Required for serial numbers above 1
     #[arg(long, value_name = "FILE")]
     previous: Option<PathBuf>,
-    /// For how many days `accept` takes a new serial [default: 30]. The first signer sets this. A
-    /// later signer gives it only to join a list that is valid for over 400 days
+    /// The number of days until the list expires [default: 30]. The first signer sets this. Later
+    /// signers pass it only to sign a list that is valid for more than 400 days
     #[arg(long, value_name = "DAYS", value_parser = clap::value_parser!(u16).range(1..=MAX_DAYS))]
     valid_for: Option<u16>,
-    /// Start the next serial although the rules are the same
+    /// Start the next serial number, with a new expiry, even if the rules have not changed
     #[arg(long)]
     renew: bool,
-    /// Allow the list to drop the `deny` of these peers. '*' allows a looser rule for everyone else
+    /// Allow the list to remove the `deny` of these peers. '*' allows a looser default rule
     #[arg(long, value_name = "PEER", num_args = 1.., value_delimiter = ',')]
     lift: Vec<Lift>,
-    /// State that the signatures in the file were never published, so that their serial can be used
-    /// for other rules or another expiry
+    /// Confirm that the signatures in the file were never published, so that their serial number
+    /// can be reused for different rules or a different expiry
     #[arg(long)]
     unpublished: bool,
-    /// Print what would be signed, and leave the file as it is
+    /// Print what would be signed, without changing the file
     #[arg(long)]
     dry_run: bool,
-    /// Do not ask
+    /// Do not ask for confirmation
     #[arg(long)]
     yes: bool,
 }
@@ -122,7 +124,8 @@ pub fn run(args: &Args) -> Result<Exit, Fatal> {
         Step::Start(header) => {
             if old_signatures > 0 {
                 print_note(&format!(
-                    "a new serial starts, so others must sign again. Signatures dropped: {old_signatures}"
+                    "this starts a new serial number, so others must sign again. Signatures \
+                     dropped: {old_signatures}"
                 ));
             }
             let old_lines = lines(file.text()).filter(|line| is_header(line) || is_signature(line));
@@ -164,7 +167,9 @@ pub fn run(args: &Args) -> Result<Exit, Fatal> {
         None => store.lock()?,
     };
     if asks && rules::read(path)? != bytes {
-        return Err(not_replaced("it has changed since it was shown".into()));
+        return Err(not_replaced(
+            "another program edited it after the rules were shown: run `sign` again".into(),
+        ));
     }
     let signature = ListSignature::new(&key, &message(&header)).map_err(Fatal::local)?;
     edits.push(Edit::append(&file, signature_line(&signature)));
@@ -189,7 +194,8 @@ fn load_previous(args: &Args) -> Result<Arc<RuleSet>, Fatal> {
     let bad = |cause: &str| Fatal::bad_file(path, format!("it is not the list in force: {cause}"));
     if fs::canonicalize(path).is_ok_and(|it| fs::canonicalize(&args.file).ok() == Some(it)) {
         return Err(bad(
-            "it is the file that is being signed, which cannot vouch for itself",
+            "it is the file that is being signed, so pass a separate copy, such as your node's \
+             installed list",
         ));
     }
     let reading = Reading::new(&rules::decode(path, &rules::read(path)?)?);
@@ -211,13 +217,13 @@ fn parse_rules(path: &Path, bytes: &[u8]) -> Result<Arc<RuleSet>, Fatal> {
     }
     if let Some(number) = reading.joined_deny {
         return refuse(&format!(
-            "line {number}: a `deny` has run into its comment: start a new line before it"
+            "line {number}: a `deny` has become part of a comment: start a new line before it"
         ));
     }
     let mut below_end = lines(&text).skip_while(|line| !is_end(line));
     if let Some(line) = below_end.find(|line| !line.has_no_rule()) {
         return refuse(&format!(
-            "line {}: it is below the `{END_MARKER}` line, where one node keeps its own bans. \
+            "line {}: it is below the `{END_MARKER}` line, where an operator keeps local bans. \
              Delete it or, if it is meant for every node, move it above that line",
             line.number
         ));

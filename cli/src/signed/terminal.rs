@@ -18,7 +18,7 @@ pub enum Terminal {
 
 impl Terminal {
     /// `None` if nobody is there to ask, as under cron. `is_input_taken` says that an argument
-    /// reads standard input, so that its redirection is no sign of a script.
+    /// reads standard input, in which case a redirected standard input does not imply a script.
     pub fn find(is_input_taken: bool) -> Result<Option<Self>, Fatal> {
         if io::stdin().is_terminal() {
             return Ok(Some(Self::StandardInput));

@@ -252,7 +252,7 @@ async fn an_old_or_an_expired_list_is_refused() {
     other_expiry.expires = ("9999-12-31T23:59:58Z", 253_402_300_798);
     let cases = [
         (list(4), "its serial, 4, is older than the one in force, 5"),
-        (other_expiry, "the same rules and another expiry"),
+        (other_expiry, "the same rules and a different expiry"),
         (list(6).expired(), "it expired at 2020-01-01T00:00:00Z"),
         (List::new(6, ""), "it has no rule"),
     ];
@@ -279,7 +279,7 @@ async fn a_fork_is_reported_with_the_bans_that_differ() {
     let ended = accept(&live, fork).await.expect(1);
     let changes = format!("changed {theirs} from `any` to `deny`\nremoved {ours} deny\n");
     assert_eq!(ended.stdout, changes);
-    assert_has(&ended.stderr, "the governors have forked");
+    assert_has(&ended.stderr, "the list has forked");
     let bans = format!("only by the list in force: {ours}. Denied only by this list: {theirs}. ");
     assert_has(&ended.stderr, &bans);
     assert_eq!(live.text(), format!("{before}{theirs} deny\n"));
@@ -447,7 +447,10 @@ async fn a_threshold_that_is_zero_or_cannot_be_met_is_a_bad_argument() {
         "--signer",
         &one,
     ];
-    assert_has(&run(&args).await.expect(2).stderr, "name one");
+    assert_has(
+        &run(&args).await.expect(2).stderr,
+        "give a path instead of `-`",
+    );
 }
 
 #[tokio::test(flavor = "multi_thread")]

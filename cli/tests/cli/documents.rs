@@ -258,7 +258,7 @@ async fn a_document_without_multiaddrs_or_past_a_limit_is_refused_and_not_echoed
         ("{\"a\":".repeat(100_000), "nested over 128 deep"),
         (
             "a=/ip4/127.0.0.1/udp/1 ".repeat(100_001),
-            "over 100,000 targets",
+            "more than 100,000 targets",
         ),
     ];
     for (text, cause) in cases {

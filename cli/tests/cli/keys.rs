@@ -81,10 +81,7 @@ async fn a_file_with_escaped_line_ends_gets_that_cause() {
         for line_end in ["\\n", "\\r\\n"] {
             let file = Scratch::with(text.replace('\n', line_end));
             let ended = run(&[args, &[file.path()]].concat()).await.expect(2);
-            assert_has(
-                &ended.stderr,
-                "line ends are written as the two characters `\\n`",
-            );
+            assert_has(&ended.stderr, "written as the two characters `\\n`");
         }
     }
 }

@@ -59,7 +59,7 @@ async fn a_deny_in_an_unsigned_or_edited_file_is_kept_with_a_warning() {
     ] {
         let live = Scratch::with(before);
         let ended = accept(&live, &new).await.expect(0);
-        assert_has(&ended.stderr, "may have been the governors'");
+        assert_has(&ended.stderr, "may have come from an earlier list");
         assert_eq!(live.text(), format!("{}{peer} deny\n", installed(&new)));
     }
 

@@ -191,7 +191,7 @@ async fn bad_input_has_status_2() {
     let address = &*node.address;
     let nowhere = format!("{}/known_peers", file.path());
     let cases: [(&[&str], &str); 6] = [
-        (&["-", address], "name one"),
+        (&["-", address], "give a path instead of `-`"),
         (&[address, address], "must come first"),
         (&[&nowhere, address], "folder does not exist"),
         (&["src", address], "not a regular file"),
@@ -239,6 +239,6 @@ async fn ctrl_c_leaves_the_file_alone() {
     );
     crate::support::bounded(arrivals.recv()).await;
     running.interrupt().await;
-    assert_has(&running.end().await.expect(130).stderr, "left as it is");
+    assert_has(&running.end().await.expect(130).stderr, "not changed");
     assert_eq!(file.text(), "# empty\n");
 }

@@ -49,7 +49,7 @@ async fn a_wait_for_the_lock_is_announced_and_ctrl_c_ends_it() {
             "waiting for another program's lock",
         );
         running.interrupt().await;
-        assert_has(&running.end().await.expect(130).stderr, "left as it is");
+        assert_has(&running.end().await.expect(130).stderr, "not changed");
         assert_eq!(file.text(), RULES);
         assert_eq!(fs::read_dir(file.folder()).unwrap().count(), 1);
     }

@@ -147,10 +147,10 @@ async fn a_file_that_is_in_doubt_is_not_signed() {
             "line 3: the signature: it is damaged",
         ),
         (signed.repeat(2), "second header"),
-        (signed.clone(), "over 400 days after this machine's"),
+        (signed.clone(), "more than 400 days after this machine's"),
         (
             format!("* deny\n# a{peer} deny\n"),
-            "line 2: a `deny` has run",
+            "line 2: a `deny` has become part",
         ),
     ];
     for (text, cause) in cases {
@@ -207,8 +207,8 @@ async fn only_the_list_in_force_says_which_serial_may_be_signed() {
         (list(1_000_000_000, "* any\n"), "does not follow 5"),
         (stripped, "does not follow 5"),
         (list(7, "* any\n"), "does not follow 5"),
-        (list(5, "* any\n"), "a stale copy"),
-        (stale, "a stale copy"),
+        (list(5, "* any\n"), "an outdated copy"),
+        (stale, "an outdated copy"),
     ];
     for (text, cause) in cases {
         let file = Scratch::with(&text);
@@ -224,7 +224,7 @@ async fn only_the_list_in_force_says_which_serial_may_be_signed() {
     let ended = sign(&file, 1, &[previous, "--lift=*"]).await.expect(0);
     assert_has(&ended.stdout, "signed serial 6: 0 added, 1 changed");
     let ended = sign(&file, 2, &["--previous", file.path()]).await;
-    assert_has(&ended.expect(2).stderr, "cannot vouch for itself");
+    assert_has(&ended.expect(2).stderr, "the file that is being signed");
     let other_network = List::new(5, "* deny\n").of_network("testnet");
     for (text, cause) in [
         ("* deny\n".into(), "it is unsigned"),

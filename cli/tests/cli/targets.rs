@@ -130,7 +130,7 @@ async fn over_100_000_targets_are_refused_before_any_is_probed() {
 
     let over = Scratch::with(line.repeat(100_001));
     let ended = probe(&["--file", over.path()]).await.expect(2);
-    assert_has(&ended.stderr, "over 100,000 targets");
+    assert_has(&ended.stderr, "more than 100,000 targets");
     assert_eq!(gauge.total(), 0);
 
     let at = Scratch::with(line.repeat(100_000));

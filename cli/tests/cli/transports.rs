@@ -278,7 +278,7 @@ async fn a_bad_swarm_key_is_named_and_not_printed() {
         (format!("{head}\n/base32/\n{secret}5e\n"), "second line"),
         (format!("{head}\n/base16/\n{secret}\n"), "64 hex digits"),
         (format!("{head}\n/base16/\n5{secret}é\n"), "64 hex digits"),
-        ("5e".repeat(40_000), "over the limit"),
+        ("5e".repeat(40_000), "larger than the limit"),
     ];
     for (content, cause) in cases {
         let file = Scratch::with(content);

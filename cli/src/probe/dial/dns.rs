@@ -32,7 +32,7 @@ pub struct Dns {
     is_system: bool,
 }
 
-/// What a `/dnsaddr` stands for.
+/// The addresses that a `/dnsaddr` resolves to.
 #[derive(Default)]
 pub struct Listing {
     pub addresses: Vec<Address>,
@@ -110,7 +110,7 @@ impl Dns {
         };
         let v4 = pin!(ask(RecordType::A, Family::V4));
         let v6 = pin!(ask(RecordType::AAAA, Family::V6));
-        // Some servers fail or ignore one of the two questions. A dialer makes do with the other.
+        // Some servers fail or ignore either the A or the AAAA query. A dialer uses the other.
         let (first, pending) = future::select(v4, v6).await.factor_first();
         match first {
             Ok(mut sockets) if !sockets.is_empty() => {

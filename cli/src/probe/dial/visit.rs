@@ -16,7 +16,7 @@ use crate::probe::{
 const FIRST_PAUSE: Duration = Duration::from_millis(200);
 /// js-libp2p counts connections by the second.
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
-/// The retries for a node that has only ever hung up, and so may be no libp2p node at all.
+/// The retries for a node that has only ever hung up, and so may not be a libp2p node.
 const MAX_UNANSWERED_RETRIES: u32 = 6;
 /// A retry is made only if this much time is left after the pause.
 const MIN_TIME_FOR_RETRY: Duration = Duration::from_millis(600);
@@ -38,7 +38,7 @@ enum Failure {
     Other(String),
 }
 
-/// What the node made of a proposed id.
+/// The node's response to a proposed id.
 enum Answer {
     /// It accepted the id, and completed the handshake.
     Completed,
@@ -202,16 +202,17 @@ impl<'a> Visit<'a> {
         match self.clock.run(proposal).await {
             Some(result) => result.map_err(Failure::TurnedAway),
             None => {
-                // A node in a private network sends its nonce at once. So silence points to one
-                // only if the probe has read that nonce, with the wrong key.
+                // A node in a private network sends its nonce at once. Silence therefore suggests a
+                // private network only if the probe has read that nonce with the wrong key.
                 attempt.may_be_private = layers.has_pnet();
                 Err(Failure::Other(self.clock.no_answer()))
             }
         }
     }
 
-    /// A node counts a dialer that leaves after a refusal as a peer that it shares no id with,
-    /// which is an alarm in a rollout. So the connection goes on with an id that should work.
+    /// If a dialer disconnects after a declined id, the node counts it as `unsupported`, which can
+    /// trigger alerts during a migration. The probe therefore continues with an id that should
+    /// work.
     async fn end_with_another_id(&mut self, mut stream: Stream, declined: Id) {
         let dialer = self.dialer;
         let completed = self.attempts.iter().find(|attempt| attempt.is_completed());

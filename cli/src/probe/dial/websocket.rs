@@ -1,4 +1,4 @@
-//! WebSocket: whom the tool trusts for `/wss`, and what it says of a failure.
+//! WebSocket: the certificates that the tool trusts for `/wss`, and its error messages.
 
 use std::{error::Error, iter, path::Path, sync::Arc};
 

@@ -19,7 +19,7 @@ pub struct Address {
 
 pub enum Route {
     Direct(Service),
-    /// Stands for those of the name's records that end in `suffix`.
+    /// Resolves to the name's records that end in `suffix`.
     Dnsaddr {
         name: String,
         suffix: Multiaddr,
@@ -104,7 +104,7 @@ impl Address {
     }
 }
 
-/// A host may stand only at the start of an address, or of its part behind a relay.
+/// A host may appear only at the start of an address, or of its part behind a relay.
 fn has_second_host(parts: &[Protocol<'_>]) -> bool {
     use Protocol::{Dns, Dns4, Dns6, Dnsaddr, Ip4, Ip6, Ip6zone, P2pCircuit};
 

@@ -53,7 +53,7 @@ enum Limit {
     Targets,
 }
 
-/// What has come before a token on its line.
+/// What precedes a token on its line.
 #[derive(Clone, Copy, PartialEq)]
 enum PrecededBy {
     Nothing,

@@ -24,7 +24,7 @@ pub(super) fn entries(content: &str) -> Vec<Entry> {
             entries.extend(document::entries(iter::once((number, line)), Syntax::Other));
         } else {
             let line = without_comment(line).replace("\\n", ",");
-            // A peer id alone is no target. `NamedPeers` takes it.
+            // A peer id alone is not a target. `NamedPeers` takes it.
             let items = items(&line).filter(|item| parse_peer_id(item).is_err());
             entries.extend(items.take(MAX_TARGETS + 1).map(|item| Entry {
                 line: number,
@@ -40,7 +40,7 @@ pub(super) fn entries(content: &str) -> Vec<Entry> {
 
 /// The parts of a line that should each be an address.
 fn items(line: &str) -> Box<dyn Iterator<Item = &str> + '_> {
-    // A setting such as `rpc: 127.0.0.1:8545` is one fault, and its value is not a target.
+    // A setting such as `rpc: 127.0.0.1:8545` is one error, and its value is not a target.
     if tokens(line).any(|token| matches!(token, Token::Key(_))) {
         return Box::new(iter::once(line.trim()));
     }
@@ -53,7 +53,7 @@ fn items_of_field(field: &str) -> Box<dyn Iterator<Item = &str> + '_> {
     if words.clone().all(|word| word.contains([':', '/'])) {
         Box::new(words)
     } else {
-        // A sentence is one fault, and an address that it mentions is not a target.
+        // A sentence is one error, and an address that it mentions is not a target.
         Box::new(iter::once(field))
     }
 }

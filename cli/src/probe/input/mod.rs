@@ -28,21 +28,22 @@ const COMMENT_MARKS: [&str; 4] = ["#", "//", ";", "```"];
 
 pub struct Target {
     pub address: Address,
-    /// For an address with no peer id: the ids of each file that has both it and loose ids.
+    /// For an address with no peer id: the peer ids of each file that contains this address, and
+    /// also peer ids that are not part of an address.
     pub named_peers: Vec<Arc<NamedPeers>>,
 }
 
 #[derive(Default)]
 pub struct Targets {
     pub targets: Vec<Target>,
-    /// One message for each entry that is no address.
+    /// One message for each entry that is not an address.
     pub faults: Vec<String>,
     index_by_address: HashMap<String, usize>,
-    /// Counts duplicates and faults too.
+    /// Counts duplicates and errors too.
     entry_count: usize,
 }
 
-/// An address in a file, or why what stands there is none.
+/// An address in a file, or the reason why an entry is not an address.
 struct Entry {
     line: usize,
     address: Result<Address, String>,
@@ -78,7 +79,7 @@ impl Targets {
             let entries = document::entries((1..).zip(content.lines()), Syntax::Other);
             self.add_entries(file, &content, Syntax::Other, entries)?;
         }
-        // A file such as `[]` is an empty list, and no fault.
+        // A file such as `[]` is an empty list, and not an error.
         if self.entry_count == count_before && content.contains(char::is_alphanumeric) {
             self.add_fault(format!("{file}: it has no multiaddr"))?;
         }
@@ -89,7 +90,7 @@ impl Targets {
     fn add_json(&mut self, file: &str, content: &str) -> Result<(), Fatal> {
         let unescaped = content.replace("\\/", "/");
         let mut entries = document::entries((1..).zip(unescaped.lines()), Syntax::Json);
-        // JSON is often all on one line, so the line alone does not locate a fault.
+        // JSON is often all on one line, so the line alone does not locate an error.
         for (number, entry) in (1..).zip(&mut entries) {
             if let Err(cause) = &mut entry.address {
                 *cause = format!("entry {number}: {cause}");
@@ -156,12 +157,14 @@ impl Targets {
 
 fn check_count(entries: usize) -> Result<(), Fatal> {
     if entries > MAX_TARGETS {
-        return Err(Fatal::bad_input("over 100,000 targets: split the list"));
+        return Err(Fatal::bad_input(
+            "there are more than 100,000 targets: split the list",
+        ));
     }
     Ok(())
 }
 
-/// For the fuzzer: the targets in a file with this text, and how many faults it has.
+/// For the fuzzer: the targets in a file with this text, and how many errors it has.
 #[cfg(fuzzing)]
 pub fn read_targets(text: &str) -> Option<(Vec<String>, usize)> {
     let mut read = Targets::default();

@@ -28,7 +28,7 @@ impl NamedPeers {
             let is_address = is_multiaddr(text) && !text.starts_with("/p2p/");
             for part in text.split(|c: char| !c.is_ascii_alphanumeric()) {
                 let peer = parse(part);
-                // A mistyped id counts too, so that the typo does not lift the check.
+                // A mistyped id counts too, so that the typo does not disable the check.
                 has_loose_id |= !is_address && (peer.is_some() || starts_like_peer_id(part));
                 peers.extend(peer);
             }

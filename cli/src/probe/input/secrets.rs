@@ -14,7 +14,7 @@ use crate::{
 
 pub type SwarmKey = Zeroizing<[u8; 32]>;
 
-/// Who the probe is.
+/// The probe's identity and ML-DSA key.
 pub struct Credentials {
     pub identity: Keypair,
     pub key: Option<MlDsaKey>,

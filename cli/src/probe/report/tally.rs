@@ -90,7 +90,8 @@ impl Tally {
         }
     }
 
-    /// Says so if the peer has shown two keys. Then one of them may be an impostor's.
+    /// Returns a message if the peer has presented two keys, since one of them may be an
+    /// impostor's.
     pub fn key_conflict(&self, peer: &PeerId) -> Option<String> {
         let [first, second, ..] = self.keys_by_peer.get(peer)?.as_slice() else {
             return None;

@@ -94,13 +94,13 @@ async fn a_refusal_is_logged_and_counted_once_wherever_it_is_decided() {
             Layout::ALL.securing(Secure::BesideTls),
             Secure::Tls,
             TCP,
-            "Both sides need the rule",
+            "Give both nodes a rule",
         ),
         (
             Layout::ALL,
             Secure::Upgrade,
             QUIC,
-            "Both sides need the rule",
+            "Give both nodes a rule",
         ),
     ];
     for (layout, secure, route, remedy) in cases {
@@ -149,7 +149,7 @@ async fn a_closing_is_a_warning_and_a_skipped_address_is_not() {
         "connection closed",
         "`hybrid`",
         &quic.to_string(),
-        "Both sides",
+        "Give both nodes",
     ]);
 
     // Kademlia can bring an address with any text in it.
@@ -208,7 +208,7 @@ fn a_classical_only_node_with_rules_is_warned_once() {
     Who::new().with(|config| rules("* hybrid", config));
     assert_eq!(logged(), [""; 0]);
     Who::new().with(|config| classical(classical(rules("* hybrid", config))));
-    assert_logged_once(&["WARN", "classical-only", "lift those rules"]);
+    assert_logged_once(&["WARN", "classical-only", "remove those rules"]);
     Who::new().with(|config| rules("* hybrid", classical(config)));
     assert_logged_once(&["WARN", "classical-only"]);
 }
@@ -248,6 +248,7 @@ async fn under_report_tls_is_reported_once() {
     let (who, registry) = measured(Who::new().ruling(&member, &Rule::Hybrid));
     let who = who.with(|config| config.with_enforcement(Enforcement::Report));
     let node = who.start(Layout::ALL.securing(Secure::BesideTls));
+    assert_logged_once(&["WARN", "rules are only reported"]);
     node.connect(&[&address]).await.unwrap();
     assert_eq!(series(&registry, "refusals_total"), ["{action=reported} 1"]);
     assert_logged_once(&["WARN", "peer would be refused"]);

@@ -219,7 +219,7 @@ async fn a_changed_peer_that_takes_no_second_connection_is_reached_by_the_next_d
             let mut dialer = Dialer::new(new_config());
             let peer = Peer::new();
             let config = Config::new(&peer.0).unwrap();
-            // The crowd would lead to the same wrong guess.
+            // The other peers would lead to the same wrong prediction.
             for _ in 0..12 {
                 let stranger = transport(&new_config().with_policy(before));
                 dialer.dial(stranger, None).await.result.unwrap();
@@ -233,7 +233,7 @@ async fn a_changed_peer_that_takes_no_second_connection_is_reached_by_the_next_d
                 address = address.with_p2p(peer.id().unwrap()).unwrap();
             }
             let error = dialer.dial_at(address.clone()).await.result.unwrap_err();
-            let cause = format!("did not take {id_before}, which this node had guessed");
+            let cause = format!("declined {id_before}, which this node had predicted");
             assert!(error.contains(&cause), "{error}");
 
             allowance.store(1, SeqCst);

@@ -55,7 +55,7 @@
 //! | `metrics` | Adds `Metrics` and `Config::with_metrics`, for `prometheus-client`. |
 //! | `rules` | Adds `KnownPeers`, `Rule` and `Config::with_known_peers`. |
 //! | `ml-dsa` | Adds `MlDsaKey` and `Config::with_ml_dsa_key`, and lets rules pin keys. Enables `rules`. |
-//! | `swarm` | Adds `Config::bare_stack` and its `Behaviour`, and `Config::transport`, which secures and multiplexes a single transport. They need no runtime. Enables `rules`. |
+//! | `swarm` | Adds `Config::bare_stack`, and the network behaviour `Behaviour`, which applies the rules to a swarm. Also adds `Config::transport`, which secures and multiplexes a single transport. Works with any async runtime. Enables `rules`. |
 //! | `stack` | Adds `Config::stack`, with TCP, QUIC, WebSocket, DNS and relays on tokio. Enables `swarm`. Not available on wasm32. |
 //! | `libp2p-0_56` | Adds `v0_56::Config`, for libp2p 0.56. It enables all four identity key types, and needs a C compiler except on wasm32. |
 //! | `swarm-0_56`, `stack-0_56` | The same as `swarm` and `stack`, for libp2p 0.56. |
@@ -68,8 +68,8 @@
 //! The API follows libp2p-noise 0.47, including [`Config::with_prologue`] and
 //! [`Config::with_webtransport_certhashes`]. The behaviour differs in these ways:
 //!
-//! - The hybrid protocol is offered before `/noise`. Under `SwarmBuilder`, that adds one round trip
-//!   to each dial.
+//! - The hybrid protocol is offered before `/noise`. With `SwarmBuilder::with_tcp` and similar
+//!   methods, that adds one round trip to each dial.
 //! - If an attacker tampers with negotiation to force `/noise`, the handshake fails. See
 //!   [`DowngradeCheck`].
 //! - A transport that runs `/noise` without negotiating, such as WebTransport, needs a `Config` that

@@ -1,4 +1,4 @@
-//! What a listener spends on a message A from a stranger who then hangs up.
+//! What a listener spends on a message A from an unknown peer that then hangs up.
 
 use std::time::{Duration, Instant};
 

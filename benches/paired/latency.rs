@@ -30,7 +30,7 @@ const RAN_HYBRID: &str = "transport: last ran hybrid";
 const RAN_CLASSICAL: &str = "transport: last ran /noise";
 const IN_CLASSICAL_CROWD: &str = "transport: classical crowd";
 const IN_HYBRID_CROWD: &str = "transport: hybrid crowd";
-const STRANGER: &str = "transport: other stranger";
+const STRANGER: &str = "transport: other new peer";
 const WRONG_GUESS: &str = "transport: wrong guess";
 const NAMES: [&str; 11] = [
     HYBRID,
@@ -141,7 +141,7 @@ pub fn measure(effort: Effort) -> Times {
     samples.times("Connection over a 50 ms link", ("ms", 1e3))
 }
 
-/// The mean round trips after TCP's own, as a new node meets strangers of whom one in twenty is
+/// The mean round trips after TCP's own, as a new node meets new peers, of whom one in twenty is
 /// hybrid. A second dial counts in full.
 pub fn first_contacts(effort: Effort) -> f64 {
     eprintln!("timing first contacts");

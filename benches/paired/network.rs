@@ -47,7 +47,7 @@ type Tally = Arc<Mutex<Counts>>;
 
 pub fn measure_and_print(effort: Effort) {
     println!(
-        "Kademlia with churn   dials  to strangers  round trips  second dials  failed lookups"
+        "Kademlia with churn   dials  to new peers  round trips  second dials  failed lookups"
     );
     for percent in [0, 5, 30, 100] {
         let (tally, failed, lookups) = alone(run(percent, effort));

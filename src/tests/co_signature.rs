@@ -83,7 +83,7 @@ impl Victim {
     }
 }
 
-/// The field that `config` sends to a stranger.
+/// The field that `config` sends to an unknown peer.
 fn field_sent(config: Config, side: Side) -> Vec<u8> {
     let sent = meet_edited(config, side, |_, _, _| {})
         .theirs

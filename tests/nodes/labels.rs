@@ -44,7 +44,7 @@ async fn connections_that_end_together_at_one_address_never_get_each_others_labe
             |end: Ended| Some(end.unwrap().security?.protocol().to_string() == "hybrid");
         let mut labels = ends.map(is_hybrid);
         labels.sort();
-        // Once the swarm uses one of them, the other's ticket is alone in the ledger.
+        // Once the swarm uses one of them, the other's permit is the only one pending.
         assert!(
             labels[0] == label || labels == [Some(false), Some(true)],
             "{labels:?}"

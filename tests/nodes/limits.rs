@@ -1,4 +1,4 @@
-//! What a stack bounds by itself. `strangers/` measures a whole node under load.
+//! What a stack bounds by itself. `under_load/` measures a whole node under load.
 
 use std::{
     net::{IpAddr, SocketAddr},

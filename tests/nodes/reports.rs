@@ -96,12 +96,7 @@ async fn a_refusal_is_logged_and_counted_once_wherever_it_is_decided() {
             TCP,
             "Give both nodes a rule",
         ),
-        (
-            Layout::ALL,
-            Secure::Upgrade,
-            QUIC,
-            "Give both nodes a rule",
-        ),
+        (Layout::ALL, Secure::Upgrade, QUIC, "Give both nodes a rule"),
     ];
     for (layout, secure, route, remedy) in cases {
         let (who, registry) = measured(Who::new().ruling(&member, &pin));

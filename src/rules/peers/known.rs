@@ -50,10 +50,10 @@ use crate::{
 /// use libp2p_noise_hfs::{KnownPeers, Rule};
 ///
 /// let legacy = PeerId::random();
-/// let stranger = PeerId::random();
+/// let unlisted = PeerId::random();
 /// let peers: KnownPeers = format!("{legacy} any  # until March\n* hybrid").parse()?;
 /// assert_eq!(peers.rule(&legacy), Rule::Any);
-/// assert_eq!(peers.rule(&stranger), Rule::Hybrid);
+/// assert_eq!(peers.rule(&unlisted), Rule::Hybrid);
 /// # Ok::<(), libp2p_noise_hfs::KnownPeersError>(())
 /// ```
 #[derive(Clone, Default)]

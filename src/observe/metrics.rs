@@ -59,6 +59,7 @@ pub struct Metrics {
     handshakes: Family<Labels<3>, Counter>,
     durations: Family<Labels<2>, Histogram>,
     pub(super) early_hang_ups: Counter,
+    #[cfg_attr(not(feature = "_swarm"), allow(dead_code, reason = "it may be empty"))]
     pub(crate) layers: layers::Metrics,
 }
 

@@ -70,6 +70,7 @@ impl LocalIdentity {
 pub(crate) struct VerifiedPeer {
     key: PublicKey,
     /// The identity key in the bytes that the peer sent, which the co-signature covers.
+    #[cfg(feature = "ml-dsa")]
     pub(super) encoded_key: Vec<u8>,
     id: PeerId,
     payload_hash: Hash,
@@ -104,6 +105,7 @@ impl VerifiedPeer {
         let peer = Self {
             id: key.to_peer_id(),
             key,
+            #[cfg(feature = "ml-dsa")]
             encoded_key: payload.identity_key,
             payload_hash: claim.payload_hash,
         };

@@ -16,6 +16,10 @@ pub struct Security {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(
+    not(feature = "ml-dsa"),
+    allow(dead_code, reason = "it is always absent")
+)]
 pub(crate) enum CoSignature {
     Absent,
     Invalid,
@@ -31,6 +35,7 @@ pub(crate) enum SecuredBy {
     OtherProtocol,
 }
 
+#[cfg(any(feature = "rules", feature = "metrics"))]
 impl SecuredBy {
     pub(crate) fn security(self) -> Option<Security> {
         match self {

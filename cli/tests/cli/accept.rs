@@ -326,7 +326,10 @@ async fn what_is_no_list_is_refused() {
             padded_to((32 << 20) + 1),
             "is refused: it is larger than 32 MiB",
         ),
-        (new.clone() + &signature.repeat(255), "more than 256 signatures"),
+        (
+            new.clone() + &signature.repeat(255),
+            "more than 256 signatures",
+        ),
     ];
     for (new, cause) in cases {
         assert_left_alone(&live, new, 1, cause).await;

@@ -47,6 +47,7 @@ impl Health {
     }
 
     /// How many files are stale at the time `now`, and how often one has become so.
+    #[cfg(any(test, feature = "metrics"))]
     pub(super) fn staleness(&self, now: Instant) -> (usize, u64) {
         let is_stale = |file: &&FileHealth| file.trouble.is_some() || file.is_overdue(now);
         (self.files.iter().filter(is_stale).count(), self.failures)

@@ -83,6 +83,7 @@ impl KnownPeers {
     }
 
     /// How many files are stale at the time `now`, and how often one has become so.
+    #[cfg(any(test, feature = "metrics"))]
     pub(crate) fn staleness(&self, now: Instant) -> (usize, u64) {
         lock(&self.0.health).staleness(now)
     }

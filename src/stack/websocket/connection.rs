@@ -128,7 +128,10 @@ impl<S: Sink<Outgoing, Error = Error>> AsyncWrite for MessageWriter<S> {
 }
 
 /// A reader and a writer as one socket.
-#[expect(missing_debug_implementations, reason = "it is no part of the API")]
+#[allow(
+    missing_debug_implementations,
+    reason = "it is public only for the tool"
+)]
 pub struct Duplex<R, W> {
     pub(super) reader: R,
     pub(super) writer: W,

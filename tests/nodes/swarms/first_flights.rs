@@ -296,7 +296,7 @@ async fn a_dial_that_reaches_another_peer_ends_before_message_c_and_teaches_noth
     for listener in [peer.hybrid(), peer.classical()] {
         let dialed = dialer.dial(listener, meant.id()).await;
         let cause = format!(
-            "reached {}, and not {}",
+            "reached {} instead of {}",
             peer.id().unwrap(),
             meant.id().unwrap()
         );

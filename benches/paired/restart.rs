@@ -4,7 +4,7 @@
 
 use std::time::{Duration, Instant};
 
-use futures::{StreamExt, future::join_all};
+use futures::StreamExt;
 use libp2p::{
     Multiaddr, Swarm, Transport,
     core::{
@@ -18,6 +18,7 @@ use libp2p::{
 use libp2p_noise_hfs::{Behaviour, Config, KnownPeers};
 
 use crate::{
+    bursts::keep,
     common::arm::{HYBRID, STOCK},
     interleave::{CONTROL, Effort, Samples, Times},
     node::alone,
@@ -66,17 +67,15 @@ async fn connect_all(name: &str, identity: &Keypair, peers: &mut [Stack]) -> Dur
     };
 
     let started = Instant::now();
-    let dial = |peer: &mut Stack| tokio::spawn(peer.dial(address.clone(), options).unwrap());
-    let dials: Vec<_> = peers.iter_mut().map(dial).collect();
+    for peer in peers.iter_mut() {
+        tokio::spawn(keep(peer.dial(address.clone(), options).unwrap()));
+    }
     while node.network_info().num_peers() < peers.len() {
         if let SwarmEvent::IncomingConnectionError { error, .. } = node.select_next_some().await {
             panic!("{error:?}");
         }
     }
-    let connections = join_all(dials).await;
-    let time = started.elapsed();
-    assert!(connections.iter().all(|it| matches!(it, Ok(Ok(_)))));
-    time
+    started.elapsed()
 }
 
 /// The peers last through all rounds, so each has met the node before. The node is new in each round.

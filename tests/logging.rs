@@ -58,12 +58,13 @@ fn connect(dialer: Config, id: &'static str) {
 #[test]
 fn the_log() {
     a_downgrade_is_a_warning_and_a_peers_failure_is_debug();
-    what_strangers_can_cause_at_will_takes_a_few_lines_with_a_count();
+    what_unknown_peers_can_cause_at_will_takes_a_few_lines_with_a_count();
 }
 
-fn what_strangers_can_cause_at_will_takes_a_few_lines_with_a_count() {
+fn what_unknown_peers_can_cause_at_will_takes_a_few_lines_with_a_count() {
     let cases = [
         (config(), "WARN downgrade refused"),
+        #[cfg(feature = "rules")]
         (
             config()
                 .with_known_peers("* hybrid".parse().unwrap())

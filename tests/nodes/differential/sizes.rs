@@ -267,6 +267,12 @@ mod full {
     #[tokio::test(flavor = "multi_thread")]
     #[ignore = "needs a release build"]
     async fn closing() {
-        on_all_routes(200, scenarios::closing).await;
+        let _turn = take_turn(OPEN_FILES).await;
+        // Three bursts at once would compete for the CPU until some QUIC handshakes time out.
+        for route in ROUTES {
+            Comparison::new(route, 200)
+                .in_turn(scenarios::closing)
+                .await;
+        }
     }
 }

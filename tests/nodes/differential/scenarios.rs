@@ -89,7 +89,7 @@ pub async fn slow_links(
 /// Peers that all dial at once, and try again after about a second.
 pub async fn retries(pair: &Pair, peers: usize) -> usize {
     const MAX_ATTEMPTS: usize = 60;
-    let link = pair.link(200, Sources::Many).await;
+    let link = pair.link(300, Sources::Many).await;
     let keep_trying = async |number: usize| {
         for _ in 0..MAX_ATTEMPTS {
             if pair.dialer.visit(&link.address).await {

@@ -130,7 +130,7 @@ fn remedy(reason: &Refusal, has_own_rule: bool) -> &'static str {
         }
         Refusal::BadSignature => "treat the peer as an impostor, or as a faulty implementation",
         Refusal::Denied if has_own_rule => {
-            "to admit the peer, remove its `deny` from every file, and restore its pin"
+            "to admit the peer, remove its `deny` from every file, and restore its pin if it had one"
         }
         Refusal::Denied => "the default rule is `* deny`. To admit the peer, add a rule for it",
     }

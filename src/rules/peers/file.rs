@@ -194,7 +194,7 @@ pub fn missing_default(count: usize) -> String {
     format!(
         "it has {count} {rules} and no `*` line. If it was overwritten or cut short, restore it. \
          Otherwise set the rule for all other peers with `noise-hfs add-default FILE RULE`, where \
-         RULE is `deny`, `hybrid` or `any`"
+         RULE is `deny`, `hybrid` or `any`. With `any`, the file means what it did in release 0.2"
     )
 }
 

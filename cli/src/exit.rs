@@ -44,7 +44,7 @@ impl Fatal {
 
     /// A file that was to be replaced, and could not be.
     pub fn not_replaced(path: &Path, cause: impl Display) -> Self {
-        Self::bad_file(path, format!("it was not changed: {cause}"))
+        Self::bad_file(path, format!("nothing was written: {cause}"))
     }
 
     /// A signed list that `accept` refuses.

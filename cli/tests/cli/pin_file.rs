@@ -195,7 +195,7 @@ mod unix {
 
         // Past this limit on a file's size a write kills the process, or else fails as on a full disk.
         let failed = pin_after("ulimit -f 1; trap '' XFSZ").await.expect(2);
-        assert_has(&failed.stderr, "not changed: cannot write it");
+        assert_has(&failed.stderr, "nothing was written: cannot write it");
         assert_eq!((&*failed.stdout, files()), ("", 1));
         assert!(pin_after("ulimit -c 0; ulimit -f 1").await.status > 128);
         assert_eq!(fs::read_to_string(&file).unwrap(), text);

@@ -78,7 +78,12 @@ enum Command {
         file: PathBuf,
     },
     /// Checks known-peers files, and prints their errors, or their rule counts and digest
-    #[command(after_help = "Example:\n  noise-hfs check known_peers")]
+    #[command(after_help = "\
+Exit status: 0 if a node would load every file, 1 if a file is broken, 2 for bad arguments or a \
+file that cannot be read.
+
+Example:
+  noise-hfs check known_peers")]
     Check {
         /// The known-peers file, or - for standard input. With several files, also shows the
         /// combined rules of a node that watches them all

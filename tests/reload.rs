@@ -46,9 +46,9 @@ fn a_reload_that_lets_more_in_warns_once_with_the_counts() {
             "{old} to {new}: {log}"
         );
         if let Some((lifted, loosened)) = counts {
-            let end = format!("lifted={lifted} loosened={loosened}\n");
+            let fields = format!("lifted={lifted} loosened={loosened} remedy=");
             assert!(
-                log.contains("WARN") && log.ends_with(&end),
+                log.contains("WARN") && log.contains(&fields),
                 "{old} to {new}: {log}"
             );
         }

@@ -211,7 +211,8 @@ fn each_load_shows_its_rules_and_a_failed_one_warns_once(log: &mut Log) {
         &["WARN", file_name, "line 1: \"dney\" is not a rule: `any`"],
     ]);
     fs::write(&file, line.clone() + &spell("B deny")).unwrap();
-    log.assert_one_line(&["WARN", "no `*` line", "lost 1 of its 2 rules", "Restore it"]);
+    let remedy = "Restore it, and keep any new `deny` lines";
+    log.assert_one_line(&["WARN", "no `*` line", "lost 1 of its 2 rules", remedy]);
     fs::write(&file, line + "* deny").unwrap();
     log.assert_one_line(&["INFO", "everyone_else=deny"]);
     assert_eq!(rules.len(), 2);

@@ -126,7 +126,8 @@ fn remedy(reason: &Refusal, has_own_rule: bool) -> &'static str {
         Refusal::UnknownSecurity => "add every transport through `with_other_transport`",
         Refusal::NoKey => "start the peer with its ML-DSA key. If it has one, this is an impostor",
         Refusal::OtherKey(_) => {
-            "if the key was changed on purpose, pin the new one. If not, this is an impostor"
+            "run `noise-hfs fingerprint` on the peer's machine. If it prints the key shown here, \
+             pin that key. If not, this is an impostor"
         }
         Refusal::BadSignature => "treat the peer as an impostor, or as a faulty implementation",
         Refusal::Denied if has_own_rule => {

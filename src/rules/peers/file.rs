@@ -192,9 +192,10 @@ impl Reading {
 pub fn missing_default(count: usize) -> String {
     let rules = if count == 1 { "rule" } else { "rules" };
     format!(
-        "it has {count} {rules} and no `*` line. If it was overwritten or cut short, restore it. \
-         Otherwise set the rule for all other peers with `noise-hfs add-default FILE RULE`, where \
-         RULE is `deny`, `hybrid` or `any`. With `any`, the file means what it did in release 0.2"
+        "it has {count} {rules} and no `*` line. If it was overwritten or cut short, restore it, \
+         and keep any new `deny` lines. Otherwise set the rule for all other peers with \
+         `noise-hfs add-default FILE RULE`, where RULE is `deny`, `hybrid` or `any`. With `any`, \
+         the file means what it did in release 0.2"
     )
 }
 

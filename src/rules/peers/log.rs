@@ -80,6 +80,7 @@ pub(super) fn changed(old: &Sources, new: &Sources, closed: &[PeerId]) {
             peers = %names.join(","),
             lifted = lifted().count(),
             loosened = loosened().count(),
+            remedy = "if this change was not intended, restore the earlier rules",
             "the new known peers let in what the old ones refused"
         );
     }

@@ -43,7 +43,7 @@ impl FileRules {
             if let lost @ 1.. = self.valid.iter().filter(is_lost).count() {
                 return Err(KnownPeersError::new(format!(
                     "it has no `*` line, and has lost {lost} of its {} rules, so it was probably \
-                     overwritten or cut short. Restore it",
+                     overwritten or cut short. Restore it, and keep any new `deny` lines",
                     self.valid.len()
                 )));
             }

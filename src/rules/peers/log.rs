@@ -47,6 +47,7 @@ pub(super) fn findings(file: &Path, findings: &[String]) {
     }
 }
 
+#[cfg(not(target_arch = "wasm32"))]
 pub(super) fn stale(file: &Path, cause: &str) {
     tracing::warn!(?file, %cause, "known peers not reloaded in full, so old rules stay in force");
 }

@@ -23,6 +23,10 @@ pub(crate) struct FileRules {
 impl FileRules {
     /// The rules after the file has changed to `reading`, and the cause if it is broken.
     /// `has_settled` says that the file has stopped changing, so that it can be judged.
+    #[cfg_attr(
+        target_arch = "wasm32",
+        allow(dead_code, reason = "no file is watched")
+    )]
     pub(crate) fn after(
         &self,
         reading: &Reading,

@@ -28,20 +28,20 @@ const ROUND_TRIP: Duration = Duration::from_millis(50);
 const HAS_RULE: &str = "transport: has a rule";
 const RAN_HYBRID: &str = "transport: last ran hybrid";
 const RAN_CLASSICAL: &str = "transport: last ran /noise";
-const IN_CLASSICAL_CROWD: &str = "transport: classical crowd";
-const IN_HYBRID_CROWD: &str = "transport: hybrid crowd";
-const STRANGER: &str = "transport: other new peer";
-const WRONG_GUESS: &str = "transport: wrong guess";
+const AMONG_CLASSICAL: &str = "transport: among classical";
+const AMONG_HYBRID: &str = "transport: among hybrid";
+const NEW_PEER: &str = "transport: other new peer";
+const WRONG_PREDICTION: &str = "transport: wrong prediction";
 const NAMES: [&str; 11] = [
     HYBRID,
     CONTROL,
     HAS_RULE,
     RAN_HYBRID,
     RAN_CLASSICAL,
-    IN_CLASSICAL_CROWD,
-    IN_HYBRID_CROWD,
-    STRANGER,
-    WRONG_GUESS,
+    AMONG_CLASSICAL,
+    AMONG_HYBRID,
+    NEW_PEER,
+    WRONG_PREDICTION,
     STOCK,
     TLS,
 ];
@@ -107,7 +107,7 @@ async fn time_dial(dialer: &mut Swarm, address: Multiaddr) -> Duration {
 
 async fn run(name: &'static str) -> Duration {
     let listener = start(match name {
-        RAN_CLASSICAL | IN_CLASSICAL_CROWD => STOCK,
+        RAN_CLASSICAL | AMONG_CLASSICAL => STOCK,
         STOCK | TLS => name,
         _ => HYBRID,
     })
@@ -120,14 +120,10 @@ async fn run(name: &'static str) -> Duration {
     match name {
         HAS_RULE => peers.set_default(Rule::Hybrid).unwrap(),
         RAN_HYBRID | RAN_CLASSICAL => drop(time_dial(&mut dialer, listener.clone()).await),
-        IN_CLASSICAL_CROWD | IN_HYBRID_CROWD | WRONG_GUESS => {
-            let crowd = if name == IN_HYBRID_CROWD {
-                HYBRID
-            } else {
-                STOCK
-            };
+        AMONG_CLASSICAL | AMONG_HYBRID | WRONG_PREDICTION => {
+            let earlier_peers = if name == AMONG_HYBRID { HYBRID } else { STOCK };
             for _ in 0..8 {
-                time_dial(&mut dialer, start(crowd).await).await;
+                time_dial(&mut dialer, start(earlier_peers).await).await;
             }
         }
         _ => {}

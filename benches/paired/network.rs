@@ -38,7 +38,7 @@ const LOOKUPS_PER_ROUND: usize = 12;
 #[derive(Default)]
 struct Counts {
     dials: usize,
-    to_strangers: usize,
+    to_new_peers: usize,
     second_dials: usize,
     flights: usize,
 }
@@ -60,7 +60,7 @@ pub fn measure_and_print(effort: Effort) {
         println!(
             "  {name:<18}{:>7}{:>13.0}%{:>13.2}{:>13.1}%{:>16}",
             counts.dials,
-            100.0 * per_dial(counts.to_strangers),
+            100.0 * per_dial(counts.to_new_peers),
             // A second dial pays for TCP's handshake again.
             per_dial(counts.flights + counts.second_dials),
             100.0 * per_dial(counts.second_dials),
@@ -197,8 +197,8 @@ impl Network {
                         SwarmEvent::ConnectionEstablished {
                             peer_id, endpoint, ..
                         } => {
-                            let is_stranger = node.met.insert(peer_id) && endpoint.is_dialer();
-                            node.tally.lock().unwrap().to_strangers += usize::from(is_stranger);
+                            let is_new_peer = node.met.insert(peer_id) && endpoint.is_dialer();
+                            node.tally.lock().unwrap().to_new_peers += usize::from(is_new_peer);
                             let address = self.addresses[&peer_id].clone();
                             node.swarm.behaviour_mut().add_address(&peer_id, address);
                         }

@@ -163,7 +163,7 @@ fn our_listener_agrees_with_the_crates_dialer() {
 }
 
 #[test]
-fn our_dialer_agrees_with_the_crates_listener_whatever_it_guesses() {
+fn our_dialer_agrees_with_the_crates_listener_whatever_it_predicts() {
     let mut rng = Rng::seed_from_u64(2);
     for _ in 0..300 {
         let (config, ours, theirs, a, b) = draw(&mut rng);
@@ -178,9 +178,9 @@ fn our_dialer_agrees_with_the_crates_listener_whatever_it_guesses() {
         }
         // The crate sends its confirmation before it returns, and then the socket is dropped.
         let listen = async { listen.await.map(|(id, _)| id) };
-        let (guessed, agreed) = run(join(dialer.propose_optimistically(a, place), listen));
+        let (prediction, agreed) = run(join(dialer.propose_optimistically(a, place), listen));
         assert_eq!(agreed, first_shared(&ours[..=place], &theirs));
-        match guessed {
+        match prediction {
             Ok(Prediction::Wrong(wrong)) => {
                 assert_ne!(agreed, Some(ours[place]));
                 let told = wrong.next_prediction.map(|told| ours[told]);

@@ -38,7 +38,7 @@ fn answering(answers: &[&str]) -> Socket {
 }
 
 #[test]
-fn a_wrong_guess_tells_the_next_id_if_the_answers_leave_just_one() {
+fn a_wrong_prediction_tells_the_next_id_if_the_answers_leave_just_one() {
     let cases: &[(&[_], _, &[_], _)] = &[
         (&[H, C], 0, &[NA], Some(1)),
         (&[H, C], 1, &[H], Some(0)),
@@ -47,8 +47,9 @@ fn a_wrong_guess_tells_the_next_id_if_the_answers_leave_just_one() {
         (&[H, ALIAS, C], 1, &[NA, NA], Some(2)),
     ];
     for &(ids, place, answers, told) in cases {
-        let guessed = run(dialer(ids, Rule::Any).propose_optimistically(answering(answers), place));
-        let Ok(Prediction::Wrong(wrong)) = guessed else {
+        let prediction =
+            run(dialer(ids, Rule::Any).propose_optimistically(answering(answers), place));
+        let Ok(Prediction::Wrong(wrong)) = prediction else {
             panic!("{ids:?} {place} {answers:?}");
         };
         assert_eq!(wrong.next_prediction, told, "{ids:?} {place} {answers:?}");
@@ -57,8 +58,8 @@ fn a_wrong_guess_tells_the_next_id_if_the_answers_leave_just_one() {
 
 #[test]
 fn a_hang_up_on_the_only_id_is_no_reason_to_dial_again() {
-    let guessed = run(dialer(&[H], Rule::Any).propose_optimistically(answering(&[]), 0));
-    assert_fails!(guessed.map(drop), Error::Closed { .. });
+    let prediction = run(dialer(&[H], Rule::Any).propose_optimistically(answering(&[]), 0));
+    assert_fails!(prediction.map(drop), Error::Closed { .. });
 }
 
 #[test]
@@ -89,7 +90,7 @@ fn a_refusal_of_every_id_names_the_rule_only_if_that_kept_noise_back() {
 }
 
 #[test]
-fn without_a_guess_only_a_last_noise_comes_with_its_message_a() {
+fn without_a_prediction_only_a_last_noise_comes_with_its_message_a() {
     for (ids, frame) in [([H, C], 2 + 32), ([C, H], 0)] {
         let listener = answering(&[NA, NA]);
         let control = listener.control.clone();
@@ -104,8 +105,8 @@ fn without_a_guess_only_a_last_noise_comes_with_its_message_a() {
 
 #[test]
 fn the_failure_of_a_second_connection_is_the_source_of_the_error() {
-    let guessed = run(dialer(&[H, C], Rule::Any).propose_optimistically(answering(&[]), 0));
-    let Ok(Prediction::Wrong(wrong)) = guessed else {
+    let prediction = run(dialer(&[H, C], Rule::Any).propose_optimistically(answering(&[]), 0));
+    let Ok(Prediction::Wrong(wrong)) = prediction else {
         panic!("a hang-up counts as a wrong prediction");
     };
     let error = wrong.explain(std::io::Error::other("the cause").into());

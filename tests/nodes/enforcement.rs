@@ -164,11 +164,11 @@ async fn kademlia_keeps_the_tcp_address_of_a_pinned_peer_through_an_outage() {
 }
 
 #[tokio::test]
-async fn a_wrong_guess_dials_again_from_the_listening_port() {
+async fn a_wrong_prediction_dials_again_from_the_listening_port() {
     let peer = Who::new();
     let node = Who::new().start(Layout::ALL);
     let own = without_peer(&node.listen(TCP).await);
-    // The first dial asks, and each later one guesses what the one before it ran.
+    // The first dial asks, and each later one predicts what the one before it ran.
     for (policy, protocol) in [
         (Policy::PreferHybrid, Protocol::Hybrid),
         (Policy::ClassicalOnly, Protocol::Classical),

@@ -268,7 +268,7 @@ async fn a_stream_that_outlives_its_connection_is_not_counted_and_is_voided_in_s
 }
 
 #[tokio::test]
-async fn a_wrong_guess_is_not_counted_as_unsupported() {
+async fn a_wrong_prediction_is_not_counted_as_unsupported() {
     let peer = Who::new();
     let node = Who::new().start(Layout::ALL);
     let (_upgraded, address) = peer.serve(Secure::Transport, TCP).await;

@@ -59,7 +59,7 @@ mod tests {
     const C: &str = CLASSICAL_ID;
 
     #[test]
-    fn the_rule_picks_the_ids_and_the_hint_only_the_guess() {
+    fn the_rule_picks_the_ids_and_the_hint_only_the_prediction() {
         let cases = [
             (PreferHybrid, ANY, Unknown, true, vec![H, C], None),
             (PreferHybrid, ANY, MustAsk, true, vec![H, C], None),
@@ -84,7 +84,7 @@ mod tests {
     }
 
     #[test]
-    fn among_hybrid_ids_alone_the_first_is_guessed_until_that_was_wrong() {
+    fn among_hybrid_ids_alone_the_first_is_predicted_until_that_was_wrong() {
         let prediction = |likely| Plan::choose(vec![H, "/alias"], ANY, likely, true).prediction;
         assert_eq!(
             [Unknown, Id(C), Id("/alias"), MustAsk].map(prediction),

@@ -61,8 +61,8 @@ fn assert_dialed(dialed: &Dialed, first: (&[&str], usize), round_trips: usize, i
 }
 
 const ASKS: (&[&str], usize) = (&[HYBRID], 0);
-const GUESSES_HYBRID: (&[&str], usize) = (&[HYBRID], HYBRID_A);
-const GUESSES_CLASSICAL: (&[&str], usize) = (&[HYBRID, CLASSICAL], CLASSICAL_A);
+const PREDICTS_HYBRID: (&[&str], usize) = (&[HYBRID], HYBRID_A);
+const PREDICTS_CLASSICAL: (&[&str], usize) = (&[HYBRID, CLASSICAL], CLASSICAL_A);
 
 #[tokio::test]
 async fn a_peer_that_was_met_takes_one_round_trip_and_a_change_is_found_at_once() {
@@ -70,11 +70,11 @@ async fn a_peer_that_was_met_takes_one_round_trip_and_a_change_is_found_at_once(
     let peer = Peer::new();
     let steps = [
         (peer.hybrid(), ASKS, 2, HYBRID),
-        (peer.hybrid(), GUESSES_HYBRID, 1, HYBRID),
-        (peer.classical(), GUESSES_HYBRID, 3, CLASSICAL),
-        (peer.classical(), GUESSES_CLASSICAL, 1, CLASSICAL),
-        (peer.hybrid(), GUESSES_CLASSICAL, 3, HYBRID),
-        (peer.hybrid(), GUESSES_HYBRID, 1, HYBRID),
+        (peer.hybrid(), PREDICTS_HYBRID, 1, HYBRID),
+        (peer.classical(), PREDICTS_HYBRID, 3, CLASSICAL),
+        (peer.classical(), PREDICTS_CLASSICAL, 1, CLASSICAL),
+        (peer.hybrid(), PREDICTS_CLASSICAL, 3, HYBRID),
+        (peer.hybrid(), PREDICTS_HYBRID, 1, HYBRID),
     ];
     for (listener, first, round_trips, id) in steps {
         let dialed = dialer.dial(listener, peer.id()).await;
@@ -98,7 +98,7 @@ async fn a_peer_that_has_dialed_in_was_met_too() {
     ends.next().await.unwrap().unwrap();
     assert_dialed(
         &Dialer::new(config).dial(peer.hybrid(), peer.id()).await,
-        GUESSES_HYBRID,
+        PREDICTS_HYBRID,
         1,
         HYBRID,
     );
@@ -115,7 +115,7 @@ async fn a_peer_with_a_rule_takes_one_round_trip_and_is_never_offered_noise() {
         let peer = Peer::new();
         assert_dialed(
             &dialer.dial(peer.hybrid(), peer.id()).await,
-            GUESSES_HYBRID,
+            PREDICTS_HYBRID,
             1,
             HYBRID,
         );
@@ -142,21 +142,21 @@ async fn co_signatures_take_no_round_trip_of_their_own() {
     let listener = transport(&Config::new(&peer.0).unwrap().with_ml_dsa_key(key));
     assert_dialed(
         &dialer.dial(listener, peer.id()).await,
-        GUESSES_HYBRID,
+        PREDICTS_HYBRID,
         1,
         HYBRID,
     );
 }
 
 #[tokio::test]
-async fn a_stranger_is_guessed_hybrid_under_require_hybrid_and_in_a_hybrid_crowd() {
+async fn a_new_peer_is_predicted_hybrid_under_require_hybrid_and_among_hybrid_peers() {
     for (policy, asked) in [(Policy::PreferHybrid, 4), (Policy::RequireHybrid, 0)] {
         let mut dialer = Dialer::new(new_config().with_policy(policy));
         for (index, peer) in [(); 8].map(|()| Peer::new()).iter().enumerate() {
             let dialed = dialer.dial(peer.hybrid(), peer.id()).await;
             match index < asked {
                 true => assert_dialed(&dialed, ASKS, 2, HYBRID),
-                false => assert_dialed(&dialed, GUESSES_HYBRID, 1, HYBRID),
+                false => assert_dialed(&dialed, PREDICTS_HYBRID, 1, HYBRID),
             }
         }
     }
@@ -260,7 +260,7 @@ async fn the_transport_refuses_a_forced_noise_in_either_role() {
 }
 
 #[tokio::test]
-async fn first_contacts_follow_the_crowd() {
+async fn first_contacts_follow_what_most_peers_speak() {
     let mut dialer = Dialer::new(new_config());
     let mut round_trips = 0;
     for index in 0..100 {
@@ -273,7 +273,7 @@ async fn first_contacts_follow_the_crowd() {
         assert_eq!(dialed.result, Ok(id));
         round_trips += dialed.round_trips();
     }
-    // Six are asked, until one in six is hybrid. Four later ones are wrong guesses.
+    // Six are asked, until one in six is hybrid. Four later ones are wrong predictions.
     assert_eq!(round_trips, 6 * 2 + 4 * 3 + 90);
 
     for peer in [(); 5].map(|()| Peer::new()) {

@@ -31,7 +31,7 @@ fn yamux() -> yamux::Config {
     yamux::Config::default()
 }
 
-/// The listener is hybrid, stays so, rolls back and upgrades: no guess, a right one, two wrong.
+/// The listener is hybrid, stays so, rolls back and upgrades: no prediction, a right one, two wrong.
 const HISTORY: [(Policy, Protocol); 4] = [
     (Policy::PreferHybrid, Hybrid),
     (Policy::PreferHybrid, Hybrid),
@@ -61,7 +61,7 @@ async fn assert_works(stack: fn(&Config) -> Stack, listen_on: &str, host: Option
             .unwrap();
         let at_listener = async {
             loop {
-                // A wrong guess leaves a failed connection at the listener.
+                // A wrong prediction leaves a failed connection at the listener.
                 if let Ok((_, security)) = next_connection(&mut listener).await {
                     break security.map(|security| security.protocol());
                 }
@@ -200,7 +200,7 @@ async fn the_relay_client() {
 
 /// The meeting point takes no third connection, and the hint is wrong.
 #[tokio::test]
-async fn a_hole_is_punched_without_a_guess() {
+async fn a_hole_is_punched_without_a_prediction() {
     let mut dialer = relay_client(&Keypair::generate_ed25519(), Policy::PreferHybrid);
     let peer = Keypair::generate_ed25519();
     let (mut relayed, address) = behind_a_relay(&peer, Policy::ClassicalOnly).await;

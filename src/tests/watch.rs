@@ -50,6 +50,17 @@ fn a_change_is_seen_however_it_is_made_even_at_the_same_size_and_time() {
 }
 
 #[test]
+fn a_change_at_the_end_of_a_large_file_is_loaded() {
+    // Larger than the buffer through which the watcher compares the file.
+    let comments = "# a note\n".repeat(20_000);
+    let mut watched = Watched::new(&[&format!("{comments}* any ")]);
+
+    watched.write("0", &format!("{comments}* deny"));
+    assert_eq!(watched.poll(POLLS), "* deny\n");
+    assert_eq!(watched.staleness(), (0, 0));
+}
+
+#[test]
 #[cfg(unix)]
 fn the_swap_of_a_linked_folder_is_seen_as_kubernetes_does_it() {
     let mut watched = Watched::new(&["* hybrid"]);
